@@ -10,6 +10,7 @@ So at any moment the manifest names a whole snapshot, and the log has all that c
 """
 
 import ast
+import collections
 import itertools
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,18 +23,19 @@ from xxhash import xxh3_64_intdigest
 
 from operators.native.kernel import Array
 from operators.runtime.stage import OLDEST_STATE_VERSION, STATE_VERSION, Batch, dtype_of
+from operators.runtime.untouched import touched_blocks
 from schemas.errors import NearcastError
 
 PAGE_BYTES = 1 << 18
-MIN_LOG_BYTES = 64 << 20  # A shorter log replays in seconds, and is not worth a snapshot.
+MIN_LOG_BYTES = 128 << 20  # A shorter log replays in seconds, and is not worth a snapshot.
 BUSY_BYTES = 4 << 20  # Written at each tick.
-IDLE_BYTES = 16 << 20
+IDLE_BYTES = 16 << 20  # Written each second on a quiet topic.
 
 CAPACITY = "capacity."  # How the parts of an identity begin that may change.
 _MANIFEST = "manifest"
 _FORMAT = "state format"
 _REMOVAL_BYTES = 4096  # What removing a key costs, in bytes written.
-_UNTOUCHED_BYTES = 128 << 20  # So little is copied quickly anyway.
+_UNTOUCHED_BYTES = 16 << 20  # So little is copied quickly anyway.
 _TOUCHED_BYTES = 16 << 20
 _LZ4 = pa.Codec("lz4_raw")
 
@@ -95,7 +97,7 @@ class Journal:
         self._log_end = self._manifest.log_start
         self._log_bytes = 0
         self._snapshot_bytes = sum(page.stored_bytes for page in self._manifest.pages.values())
-        # The first snapshot records the layout, and touches all memory before anybody waits for it.
+        # The first snapshot records the layout.
         self._deadline = np.inf if self._manifest.generation else -np.inf
         self._chores: Iterator[int] | None = self._sweep()
 
@@ -139,7 +141,7 @@ class Journal:
         return array
 
     def _fill(self, arrays: Batch) -> None:
-        for page, memory in _pages(arrays):
+        for page, memory in _pages(arrays, self._manifest.pages):
             if page in self._manifest.pages:
                 stored = self._pages.get(self._manifest.key(page))
                 if stored:
@@ -195,7 +197,7 @@ class Journal:
         new = _Manifest(self._identity, old.generation + 1, self._log_end, _layout(arrays), sizes)
         self._deadline = np.inf
         changed = []
-        for page, memory in _pages(arrays):
+        for page, memory in _pages(arrays, old.pages):
             known = old.pages.get(page)
             if not known and not memory.max():
                 continue
@@ -254,13 +256,19 @@ def _layout(arrays: Batch) -> dict[str, str]:
     return {f"array {name}": f"{array.shape} of {array.dtype.descr}" for name, array in arrays.items()}
 
 
-def _pages(arrays: Batch) -> Iterator[tuple[str, Array]]:
+def _pages(arrays: Batch, stored: Iterable[str]) -> Iterator[tuple[str, Array]]:
+    """Those that are stored, and those that may hold anything."""
+    known = collections.defaultdict(list)
+    for name, _, number in (page.rpartition("/") for page in stored):
+        known[name].append(int(number))
     for name, array in arrays.items():
         if not array.flags.c_contiguous:
             raise ValueError(f"the state array {name} is not contiguous")
         memory = array.reshape(-1).view(np.uint8)
-        for index, start in enumerate(range(0, len(memory), PAGE_BYTES)):
-            yield f"{name}/{index}", memory[start : start + PAGE_BYTES]
+        wanted = touched_blocks(memory, PAGE_BYTES)
+        wanted[[index for index in known[name] if index < len(wanted)]] = True
+        for index in np.flatnonzero(wanted).tolist():
+            yield f"{name}/{index}", memory[index * PAGE_BYTES : (index + 1) * PAGE_BYTES]
 
 
 def _remove(store: Store, keys: Iterable[str]) -> Iterator[int]:
