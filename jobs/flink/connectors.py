@@ -13,7 +13,7 @@ from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescri
 from pyflink.table.udf import udf
 
 from jobs.flink.handover import Offset
-from jobs.flink.transactions import timeout_seconds
+from jobs.flink.transactions import id_prefix, timeout_seconds
 from operators.runtime.flink.hosts import BYTES
 from operators.runtime.flink.ingest import FILLER, PULSE, IngestFunction
 from operators.runtime.flink.lane_keys import lane_keys
@@ -75,18 +75,17 @@ def arrivals(tables: StreamTableEnvironment, config: Config, regions: str | None
     # Flink ends a batch only by its number of rows. So a record brings an empty row along for each
     # _ROW_BYTES of its size, which bounds the bytes of a batch as well.
     size = "COALESCE(CHAR_LENGTH(DECODE(`value`, 'ISO-8859-1')), 0)"
-    marks = f"SPLIT(REPEAT(',', {size} / {_ROW_BYTES}) || 'record', ',')"
+    many = f"SPLIT(REPEAT(',', {size} / {_ROW_BYTES}) || 'record', ',')"
+    is_small = f"CAST(`value` AS VARBINARY({_ROW_BYTES})) = `value`"  # Far cheaper than the size.
+    marks = f"CASE WHEN {is_small} THEN ARRAY['record'] ELSE {many} END"
     padded = f"events CROSS JOIN UNNEST({marks}) AS marks (mark)"
     value = "CASE mark WHEN 'record' THEN `value` END"
     partition = f"CASE mark WHEN 'record' THEN CAST({first} AS BIGINT) + `partition` ELSE {FILLER} END"
-    calls = {
-        padded: f"ingest({value}, {partition}, `offset`, {stamp})",
-        "pulses": f"ingest(CAST(NULL AS BYTES), beat * 0 + {PULSE}, beat, beat)",
-    }
+    batches = f"SELECT ingest({value}, {partition}, `offset`, {stamp}) AS arrival FROM {padded}"
+    key = lane_keys(1)[0]
     queries = (
-        f"SELECT {lane_keys(1)[0]}, arrival FROM (SELECT {call} AS arrival FROM {table})"
-        " WHERE arrival IS NOT NULL"
-        for table, call in calls.items()
+        f"SELECT {key}, arrival FROM ({batches}) WHERE arrival IS NOT NULL",
+        f"SELECT {key}, CAST(X'{PULSE.hex()}' AS BYTES) FROM pulses",
     )
     row = Types.ROW([Types.INT(), BYTES])
     return DataStream.union(*(tables.to_append_stream(tables.sql_query(query), row) for query in queries))
@@ -106,7 +105,7 @@ def declare_output(tables: StreamTableEnvironment, config: Config) -> None:
         "key.fields": "key",
         "value.fields-include": "EXCEPT_KEY",
         "sink.delivery-guarantee": "exactly-once",
-        "sink.transactional-id-prefix": f"{config.flink.name}-{config.kafka.topics.recommendations}",
+        "sink.transactional-id-prefix": id_prefix(config),
         "sink.transaction-naming-strategy": "POOLING",  # The default leaves the broker an id a checkpoint.
         "properties.transaction.timeout.ms": str(round(timeout_seconds(config) * 1000)),
         "properties.batch.size": str(1 << 18),

@@ -40,18 +40,21 @@ _TUNING = {
     "pipeline.object-reuse": "true",
     "python.map-state.read-cache-size": "0",
     "python.map-state.write-cache-size": "16",  # Writes go to the JVM as one message, this many at a time.
-    "python.fn-execution.bundle.size": "1",  # A record is a whole batch: send its results on at once.
-    "python.fn-execution.bundle.time": "20",
 }
 _INGEST_TUNING = {
     "python.fn-execution.bundle.size": str(2 * topology.TICK_EVENTS),
     "python.fn-execution.arrow.batch.size": str(2 * topology.TICK_EVENTS),
     "python.fn-execution.bundle.time": "50",  # How long records wait to fill a batch.
 }
+_HOST_TUNING = {
+    "python.fn-execution.bundle.size": "1",  # A record is a whole batch: send its results on at once.
+    "python.fn-execution.bundle.time": "10000",  # So no bundle waits for this timer, which only costs.
+}
 _REQUIRED = {
     "pipeline.max-parallelism": str(MAX_PARALLELISM),
     "execution.checkpointing.mode": "EXACTLY_ONCE",
-    "execution.checkpointing.unaligned.enabled": "false",  # See `Lane`.
+    "execution.checkpointing.unaligned.enabled": "false",  # See `exchange`.
+    "table.exec.legacy-cast-behaviour": "DISABLED",  # Or a cast to VARBINARY would not cut.
     "table.local-time-zone": "UTC",
 }
 
@@ -84,11 +87,15 @@ def environment(flink: FlinkConfig, tuning: Mapping[str, str]) -> StreamExecutio
         **flink.options,
         **_REQUIRED,
     }
+    env.configure(_configuration(options))
+    return env
+
+
+def _configuration(options: Mapping[str, str]) -> Configuration:
     configuration = Configuration()
     for key, value in options.items():
         configuration.set_string(key, value)
-    env.configure(configuration)
-    return env
+    return configuration
 
 
 def _build(
@@ -98,21 +105,22 @@ def _build(
     chain = steps(config, tree)
     identity = topology.identity(config, tree) | {f"lanes of {step.name}": str(step.lanes) for step in chain}
     sql = StreamTableEnvironment.create(env)
-    for key, value in _INGEST_TUNING.items():
-        sql.get_config().set(key, value)
+    sql.get_config().add_configuration(_configuration(_INGEST_TUNING))
+    arrivals = connectors.arrivals(sql, config, shipped.regions)
+    # Planning copies SQL's settings into the environment, where they would hold for every operator.
+    sql.get_config().add_configuration(_configuration(_HOST_TUNING))
 
     def inheritance(step: str) -> Inheritance | None:
         return Inheritance(shipping.STATE, start.offsets, shipped, step) if start.folder else None
 
     order = OrderHost(shipped, identity, topology.TICK_EVENTS, chain[0].lanes, inheritance("order"))
-    stream = _keyed(connectors.arrivals(sql, config, shipped.regions)).process(order, MESSAGE)
+    stream = _keyed(arrivals).process(order, MESSAGE)
     stream.name("order").uid("order").set_parallelism(1)
     rejected = _side_output(stream, REJECTED)
-    widths = [1, *(step.lanes for step in chain), 0]
+    widths = [step.lanes for step in chain]
     for index, step in enumerate(chain):
         restore = functools.partial(_restore, steps, shipped, index)
-        senders, lanes, receivers = widths[index : index + 3]
-        host = LaneHost(shipped, identity, restore, senders, lanes, receivers, inheritance(step.name))
+        host = LaneHost(shipped, identity, restore, index, widths, inheritance(step.name))
         stream = _keyed(stream).process(host, RECORDS if step is chain[-1] else MESSAGE)
         stream.name(step.name).uid(step.name).set_parallelism(min(step.lanes, config.flink.parallelism))
     connectors.write(sql, config, stream.union(_side_output(stream, TRENDS), rejected))

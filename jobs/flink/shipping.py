@@ -14,6 +14,10 @@ from schemas.config import Config
 _PACKAGES = ("jobs", "operators", "schemas")
 _SHIPPED = "shipped"  # The folder that a worker unpacks the data files to, in its working directory.
 
+# Every tick passes through buffers of megabytes. Left alone, glibc gives each back to the system,
+# and fresh memory costs more than all the copying.
+_ALLOCATOR = f"MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_={16 << 20} MALLOC_TRIM_THRESHOLD_={128 << 20}"
+
 PYTHON = f"{_SHIPPED}/python"
 """Runs the client's interpreter where a worker has it at the same path, else the worker's `python3`."""
 
@@ -33,7 +37,9 @@ def ship(env: StreamExecutionEnvironment, config: Config, scratch: Path, state: 
     env.add_python_file(str(scratch / "code.zip"))
 
     launcher, python = scratch / "python", shlex.quote(sys.executable)
-    launcher.write_text(f'#!/bin/sh\n[ -x {python} ] && exec {python} "$@"\nexec python3 "$@"\n')
+    launcher.write_text(
+        f'#!/bin/sh\nexport {_ALLOCATOR}\n[ -x {python} ] && exec {python} "$@"\nexec python3 "$@"\n'
+    )
     launcher.chmod(0o755)
     with zipfile.ZipFile(scratch / "data.zip", "w") as data:
         data.write(launcher, launcher.name)

@@ -17,6 +17,10 @@ USUAL_SECONDS = 900.0  # Kafka's default maximum.
 _MAXIMUM = "transaction.max.timeout.ms"
 
 
+def id_prefix(config: Config) -> str:
+    return f"{config.flink.name}-{config.kafka.topics.recommendations}"
+
+
 def timeout_seconds(config: Config) -> float:
     """`flink.transaction_seconds` if it is set, else the longest that the brokers allow."""
     if seconds := config.flink.transaction_seconds or _longest_seconds(config.kafka):

@@ -12,8 +12,8 @@ from operators.ingest.merger import Merger, Piece
 from operators.ingest.order import Order
 from operators.ingest.sorting import no_events
 from operators.regions.tree import load_tree
-from operators.runtime.lane import Lane, Message
-from operators.runtime.stage import pack
+from operators.runtime.lane import Lane
+from operators.runtime.stage import pack, unpack
 from schemas.config import Capacity, load_config, override
 from tests.stores import Saved
 
@@ -31,13 +31,10 @@ class Hosted:
             return self.saved.setdefault(name, Saved()).journal(identity)
 
         self._merger = Merger(Order(500), journal("order"), self.saved["order"].spool, 1000)
-        self._steps, senders = [], 1
+        self._steps = []
         for index, step in enumerate(topology.steps(config, tree)):
             journals = enumerate(journal(f"{step.name} {n}") for n in range(step.lanes))
-            self._steps.append(
-                [Lane(topology.restore(config, tree, index, n, j), senders, j) for n, j in journals]
-            )
-            senders = step.lanes
+            self._steps.append([Lane(topology.restore(config, tree, index, n, j), j) for n, j in journals])
 
     def feed(self, records, now, behind=()):
         """Return the answers, sorted."""
@@ -56,10 +53,8 @@ class Hosted:
     def _process(self, tick, now, pulse):
         sent = [[tick._asdict()]]
         for lanes in self._steps:
-            messages = [
-                [Message(sender, pulse, pack(batch)) for batch in each] for sender, each in enumerate(sent)
-            ]
-            sent = [[lane.receive(each[n], now) for each in messages][-1] for n, lane in enumerate(lanes)]
+            inputs = [[unpack(pack(batches[n])) for batches in sent] for n in range(len(lanes))]
+            sent = [lane.process(each, pulse, now) for lane, each in zip(lanes, inputs, strict=True)]
         self.trends += b"".join(batches[0]["trends"].tobytes() for batches in sent).splitlines()
         lines = np.concatenate([batches[0]["answers"] for batches in sent]).tobytes().splitlines()
         return [line.partition(b"\t")[2] for line in lines]

@@ -2,29 +2,30 @@
 
 import collections
 import io
+import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
 import msgspec
 from pyflink.common import Row, Types
 from pyflink.datastream import KeyedProcessFunction, OutputTag, RuntimeContext
-from pyflink.datastream.state import MapStateDescriptor
 
 from operators.ingest.cutting import cut
 from operators.ingest.merger import UNHEARD, Merger
 from operators.ingest.order import Order
 from operators.ingest.sorting import no_events
 from operators.messages.event_columns import Events
-from operators.runtime.flink import provenance
+from operators.runtime.flink import exchange, keyed_state, provenance
+from operators.runtime.flink.exchange import Inbox, Message
 from operators.runtime.flink.ingest import Arrival
-from operators.runtime.flink.lane_keys import lane_keys
+from operators.runtime.flink.lane_keys import lane_keys, lanes_of
 from operators.runtime.flink.offsets import STALL_SECONDS, Backlog
 from operators.runtime.flink.outlet import Outlet
 from operators.runtime.journal import Journal, Store
-from operators.runtime.lane import Lane, Message
-from operators.runtime.stage import Batch, Stage, pack
+from operators.runtime.lane import QUIET_PULSE_SECONDS, Lane
+from operators.runtime.stage import Batch, Stage, pack, unpack
 from schemas.config import Config
 
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
@@ -41,9 +42,10 @@ TRENDS = OutputTag("trends", RECORDS)
 """PyFlink sends a call's rows to the JVM as one message, unless the operator has a side output."""
 
 _CHUNK_BYTES = 1 << 20  # A row of RECORDS ends with the record that takes it past this.
-_TRENDS_BYTES = 16 << 20  # Sent by a lane at each tick or pulse. The rest waits.
+_TRENDS_BYTES = 16 << 20  # Sent by a subtask at each tick or pulse. The rest waits.
 _RELEASE_BYTES = 1 << 20  # Of ticks that order sends on at once. Checkpoints pass between two such calls.
 _PULSE_SECONDS = 0.5  # Each ingest subtask sends its own pulses. Those that come sooner are dropped.
+_AWAKE_SECONDS = 20  # After so long without a record, the lanes get fewer pulses.
 _TICK_SECONDS = 0.1  # Every tick costs each lane a call, so a steady trickle is gathered for this long.
 
 
@@ -68,12 +70,14 @@ class _Host(KeyedProcessFunction):
         self._readings: dict[tuple[str, ...], int] = {}
 
     def _store(self, name: str) -> Store:
-        """It holds the data of whichever key is being processed."""
-        return self._context.get_map_state(MapStateDescriptor(name, Types.STRING(), BYTES))
+        return keyed_state.store(self._context, name)
 
     def _journal(self) -> Journal:
         max_age = self._config.flink.snapshot_seconds
         return Journal(self._store("pages"), self._store("log"), self._identity, max_age)
+
+    def _rows(self, messages: Iterable[tuple[int, Message]]) -> Iterator[Row]:
+        return (Row(self._receivers[lane], tuple(message)) for lane, message in messages)
 
     def _report(self, readings: Mapping[str, float], *label: str) -> None:
         """Python's gauges are integers, so DCG is reported in millionths."""
@@ -89,41 +93,53 @@ class _Host(KeyedProcessFunction):
 
 
 class LaneHost(_Host):
-    """Runs the lanes of one step. The last step has no receivers, and emits RECORDS."""
+    """Runs one subtask's lanes of a step. The last step has no receivers, and emits RECORDS."""
 
     def __init__(
         self,
         config: Config,
         identity: Mapping[str, str],
         restore: Callable[[int, Journal], Stage],
-        senders: int,
-        lanes: int,
-        receivers: int,
+        step: int,
+        widths: Sequence[int],
         inheritance: Inheritance | None = None,
     ) -> None:
+        """`widths` has the number of lanes of each step."""
+        self._senders, self._width, receivers = [1, *widths, 0][step : step + 3]
         super().__init__(config, identity, receivers, inheritance)
-        self._restore, self._senders, self._keys = restore, senders, lane_keys(lanes)
+        self._restore, self._step = restore, step
         self._lanes: dict[int, Lane] = {}
         self._trends: dict[int, Outlet] = {}
 
+    def open(self, runtime_context: RuntimeContext) -> None:
+        super().open(runtime_context)
+        subtask = runtime_context.get_index_of_this_subtask()
+        self._keys = lanes_of(subtask, runtime_context.get_number_of_parallel_subtasks(), self._width)
+        self._inbox = Inbox(self._address(self._step), list(self._keys), self._senders)
+
     def process_element(self, value: Any, ctx: KeyedProcessFunction.Context) -> Iterator[Any]:
-        message, number = Message(*value), self._keys.index(ctx.get_current_key())
-        if number not in self._lanes:
-            self._lanes[number] = self._lane(number)
-        batches = self._lanes[number].receive(message, time.monotonic())
-        if not batches:
-            return
-        if message.pulse:
-            self._report(self._lanes[number].metrics(), "lane", str(number))
-        if self._receivers:
-            packed = {key: pack(batch) for key, batch in {id(batch): batch for batch in batches}.items()}
-            for key, batch in zip(self._receivers, batches, strict=True):
-                yield Row(key, (number, message.pulse, packed[id(batch)]))
-        else:
-            yield from self._records(number, batches[0])
+        message, outputs = Message(*value), {}
+        for number, inputs in self._inbox.receive(message).items():
+            keyed_state.turn_to(self._context, self._keys[number])
+            if number not in self._lanes:
+                self._lanes[number] = self._lane(number)
+            batches = self._lanes[number].process(inputs, message.pulse, time.monotonic())
+            if message.pulse:
+                self._report(self._lanes[number].metrics(), "lane", str(number))
+            if self._receivers:
+                outputs[number] = batches
+            else:
+                yield from self._records(number, batches[0])
+        if outputs:
+            yield from self._rows(exchange.send(outputs, message.pulse, self._address(self._step + 1)))
 
     def close(self) -> None:
+        self._inbox.close()
         self._lanes.clear()
+
+    def _address(self, step: int) -> Hashable:
+        """A worker serves one slot of one job, but may outlast an attempt."""
+        return self._context.get_attempt_number(), step
 
     def _lane(self, number: int) -> Lane:
         journal = self._journal()
@@ -133,7 +149,7 @@ class LaneHost(_Host):
             journal.rewrite(stage.arrays)  # All in this call, so that no checkpoint has only a part.
             if not self._receivers and number == 0:
                 Outlet(self._store("unsent")).keep(self._inheritance.trends())
-        return Lane(stage, self._senders, journal)
+        return Lane(stage, journal)
 
     def _records(self, lane: int, batch: Batch) -> Iterator[Any]:
         """A tick's answers are bounded by how it was cut. Its trends are not: it may renew every region."""
@@ -143,7 +159,7 @@ class LaneHost(_Host):
         for lines in _in_chunks(io.BytesIO(batch["answers"].data)):
             yield Row(topics.recommendations, _pairs(lines))
         chunks = map(b"".join, _in_chunks(io.BytesIO(batch["trends"].data)))
-        for chunk in self._trends[lane].pass_on(chunks, _TRENDS_BYTES):
+        for chunk in self._trends[lane].pass_on(chunks, _TRENDS_BYTES // len(self._keys)):
             yield TRENDS, Row(topics.trends, _pairs(io.BytesIO(chunk)))
 
 
@@ -161,7 +177,8 @@ class OrderHost(_Host):
         super().__init__(config, identity, receivers, inheritance)
         self._tick_events = tick_events
         self._rejected: collections.Counter[str] = collections.Counter()
-        self._next_pulse = self._next_tick = 0.0
+        self._pulsed = self._next_tick = 0.0
+        self._heard = math.inf
         self._timer_ms = 0
 
     def process_element(self, value: bytes, ctx: KeyedProcessFunction.Context) -> Iterator[Any]:
@@ -170,6 +187,8 @@ class OrderHost(_Host):
             self._inheritance = None
         merger, backlog = self._merger, self._backlog
         arrival, now = msgspec.msgpack.decode(value, type=Arrival), time.monotonic()
+        if arrival.pieces or merger.waiting or self._ticks or self._heard > now:
+            self._heard = now
         self._rejected.update(rejection.cause for rejection in arrival.rejected)
         for lines in _in_chunks(io.BytesIO(b"".join(b"\t%b\n" % each.json() for each in arrival.rejected))):
             yield REJECTED, Row(self._config.kafka.topics.rejected, _pairs(lines))
@@ -186,14 +205,15 @@ class OrderHost(_Host):
         yield from self._release(released, len(value) + _RELEASE_BYTES)
         merger.maintain(now)
         self._set_timer(behind, ctx)
-        if not arrival.pieces and now >= self._next_pulse:
-            self._next_pulse = now + _PULSE_SECONDS
+        gap = _PULSE_SECONDS if now < self._heard + _AWAKE_SECONDS else QUIET_PULSE_SECONDS - _PULSE_SECONDS
+        if not arrival.pieces and now >= self._pulsed + gap:
+            self._pulsed = now
             backlog.behind(arrived, now)
             counts = {"queued_ticks": len(self._ticks), "rejected_total": self._rejected.total()}
             self._report({**merger.metrics(), **backlog.metrics(), **counts})
             for cause, count in self._rejected.items():
                 self._report({"rejected_total": count}, "cause", cause)
-            yield from self._send(pack(no_events()._asdict()), pulse=True)
+            yield from self._send(no_events()._asdict(), pulse=True)
 
     def on_timer(self, timestamp: int, ctx: KeyedProcessFunction.OnTimerContext) -> Iterator[Row]:
         now, self._timer_ms = time.monotonic(), 0
@@ -227,7 +247,7 @@ class OrderHost(_Host):
         """The pulse makes every lane load as well, so a checkpoint has all that was loaded or none of it."""
         if provenance.read(self._store("provenance")):
             return
-        yield from self._send(pack(no_events()._asdict()), pulse=True)
+        yield from self._send(no_events()._asdict(), pulse=True)
         queues = inheritance.queues()
         early = self._merger.adopt(inheritance.positions(), queues[1:], time.monotonic())
         yield from self._release(queues[:1] + early, _RELEASE_BYTES)
@@ -244,10 +264,10 @@ class OrderHost(_Host):
             self._next_tick = time.monotonic() + _TICK_SECONDS
         ticks = (tick for events in released for tick in cut(events, self._config, self._tick_events))
         for batch in self._ticks.pass_on((pack(tick._asdict()) for tick in ticks), budget_bytes):
-            yield from self._send(batch)
+            yield from self._send(unpack(batch))
 
-    def _send(self, batch: bytes, pulse: bool = False) -> Iterator[Row]:
-        return (Row(key, (0, pulse, batch)) for key in self._receivers)
+    def _send(self, batch: Batch, pulse: bool = False) -> Iterator[Row]:
+        return self._rows(exchange.send({0: [batch] * len(self._receivers)}, pulse))
 
 
 def _in_chunks(text: io.BytesIO) -> Iterator[list[bytes]]:

@@ -16,9 +16,6 @@ from operators.regions.tree import load_tree
 from operators.runtime.flink.offsets import Run
 from operators.runtime.stage import pack
 
-PULSE = -1
-"""The partition of the records that the job makes up once a second."""
-
 FILLER = -2
 """The partition of rows that only take up room in a batch, on behalf of a large record."""
 
@@ -29,6 +26,10 @@ class Arrival(msgspec.Struct, array_like=True):
     pieces: list[Piece]
     rejected: list[Rejection]
     runs: list[Run]
+
+
+PULSE = msgspec.msgpack.encode(Arrival([], [], []))
+"""The job makes one up each second."""
 
 
 class IngestFunction(ScalarFunction):
@@ -50,9 +51,7 @@ class IngestFunction(ScalarFunction):
     ) -> pd.Series:
         numbers = partitions.to_numpy()
         column, real = np.full(len(numbers), None), numbers != FILLER
-        if numbers[0] == PULSE:
-            column[0] = msgspec.msgpack.encode(Arrival([], [], []))
-        elif real.any():
+        if real.any():
             records = (each.to_numpy()[real] for each in (values, partitions, offsets, stamps))
             column[0] = msgspec.msgpack.encode(self._arrival(*records))
         return pd.Series(column, copy=False)

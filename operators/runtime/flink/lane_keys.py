@@ -14,6 +14,12 @@ def lane_keys(lanes: int) -> list[int]:
     return [next(key for key in itertools.count() if key_group(key) == group) for group in groups]
 
 
+def lanes_of(subtask: int, parallelism: int, lanes: int) -> dict[int, int]:
+    """The lanes that Flink gives to a subtask, with their keys."""
+    keys = enumerate(lane_keys(lanes))
+    return {lane: key for lane, key in keys if key_group(key) * parallelism // MAX_PARALLELISM == subtask}
+
+
 def key_group(key: int) -> int:
     """Flink's choice for a row of one INT: MurmurHash3 of the row's hash code."""
     code = _rotate((62 + key) * 0xCC9E2D51, 15) * 0x1B873593

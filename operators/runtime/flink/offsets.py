@@ -50,6 +50,7 @@ class Backlog:
             isolation_level="read_committed",
             auto_offset_reset="none",  # A reset would take deleted records for markers.
             metadata_max_age_ms=10_000,
+            check_crcs=False,  # No record is used.
             fetch_max_wait_ms=10,
             max_partition_fetch_bytes=1 << 16,
         )
@@ -158,7 +159,7 @@ class Backlog:
         self._probed = doubtful
         if not doubtful:
             return
-        found = self._consumer.poll(_POLL_MS)
+        found = self._consumer.poll(_POLL_MS, max_records=1)
         for number, position in doubtful.items():
             if self._partitions[number] in found:
                 self._coming[number] = position

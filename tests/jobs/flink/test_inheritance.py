@@ -17,7 +17,6 @@ from operators.ingest.decoding import Ingest
 from operators.regions.tree import load_tree
 from operators.runtime.flink.hosts import TRENDS, LaneHost, OrderHost
 from operators.runtime.flink.ingest import Arrival
-from operators.runtime.flink.lane_keys import lane_keys
 from operators.runtime.flink.outlet import Outlet
 from operators.runtime.stage import pack
 from schemas.config import Config
@@ -43,14 +42,17 @@ class Job:
         self._hosts = {"order": OrderHost(config, identity, 100, 1, inheritance("order"))}
         for index, step in enumerate(STEPS):
             restore = functools.partial(topology.restore, config, TREE, index)
-            receivers = int(step != "fusion")
-            self._hosts[step] = LaneHost(config, identity, restore, 1, 1, receivers, inheritance(step))
+            self._hosts[step] = LaneHost(
+                config, identity, restore, index, [1] * len(STEPS), inheritance(step)
+            )
         for name, host in self._hosts.items():
-            host.open(Mock(get_map_state=lambda state, own=self.stores[name]: own[state.name]))
+            context = Mock(get_index_of_this_subtask=lambda: 0, get_number_of_parallel_subtasks=lambda: 1)
+            context._keyed_state_backend.get_map_state = lambda state, *_, own=self.stores[name]: own[state]
+            host.open(context)
 
     def pulse(self):
         """Return the ids that are answered, and the keys that are sent to `trends`."""
-        context = Mock(get_current_key=lambda: lane_keys(1)[0])
+        context = Mock()
         values, rows = [msgspec.msgpack.encode(Arrival([], [], []))], []
         for host in self._hosts.values():
             rows = [row for value in values for row in host.process_element(value, context)]
