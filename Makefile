@@ -21,7 +21,7 @@ bounds: install
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/jobs/test_oracle.py
 
 drills: install
-	$(BIN)/pytest tests/stack/test_drills.py tests/stack/test_handover.py
+	$(BIN)/pytest tests/stack/test_drills.py tests/stack/test_handover.py tests/stack/test_distributed.py
 
 lint: install
 	$(BIN)/ruff check .

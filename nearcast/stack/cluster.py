@@ -1,7 +1,8 @@
-"""A standalone Flink cluster on loopback: one JobManager and one TaskManager."""
+"""A standalone Flink cluster on loopback: a JobManager and, as a rule, one TaskManager."""
 
 import json
 import re
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 from nearcast.stack.java import FLINK_HOME, LOOPBACK, Java, claim_port
 from nearcast.stack.rest import Flink
 
+JAVA_OPTIONS = "env.java.opts.taskmanager"
+_SLOW_CLOCK = "-Dpekko.scheduler.tick-duration=100ms"  # Four threads wake at each tick, busy or not.
 _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 
@@ -16,7 +19,9 @@ _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 class Cluster:
     """Its logs and working files are in `directory`."""
 
-    def __init__(self, directory: Path, slots: int, options: Mapping[str, object]) -> None:
+    def __init__(
+        self, directory: Path, slots: int, options: Mapping[str, object], task_managers: int = 1
+    ) -> None:
         self.flink = Flink(f"http://{LOOPBACK}:{claim_port()}")
         self._scratch = directory.resolve() / "flink" / "scratch"
         options = {**self._network(), **_memory(slots), "io.tmp.dirs": str(self._scratch), **options}
@@ -25,28 +30,29 @@ class Cluster:
         self.job_manager = flink_process(
             "JobManager", directory, options, ["-Xmx512m", temporary, _JOB_MANAGER, "--configDir", folder]
         )
-        self.task_manager = flink_process(
-            "TaskManager",
-            directory,
-            options,
-            ["-Xms768m", f"-Xmx{1024 + 256 * slots}m", temporary, _TASK_MANAGER, "--configDir", folder],
-        )
+        heap = "-Xms768m", f"-Xmx{1024 + 256 * slots}m"
+        given = shlex.split(str(options.get(JAVA_OPTIONS, "")))
+        arguments: list[str | Path] = [*heap, temporary, *given, _TASK_MANAGER, "--configDir", folder]
+        self.task_managers = [
+            flink_process("TaskManager", directory, options, arguments) for _ in range(task_managers)
+        ]
+        self.task_manager, self._slots = self.task_managers[0], slots * task_managers
 
     def start(self) -> None:
         """Start afresh, without waiting."""
         self.stop()
         self._scratch.mkdir()
-        self.job_manager.start()
-        self.task_manager.start()
+        for process in self.job_manager, *self.task_managers:
+            process.start()
 
     def wait(self) -> None:
         self.job_manager.wait_until(self.flink.answers)
-        self.task_manager.wait_until(lambda: self.flink.call("/overview")["slots-total"])
+        self.task_manager.wait_until(lambda: self.flink.call("/overview")["slots-total"] >= self._slots)
 
     def stop(self) -> None:
         """All that matters is in the last checkpoint, so there is nothing to wait for."""
-        self.task_manager.stop()
-        self.job_manager.stop()
+        for process in *self.task_managers, self.job_manager:
+            process.stop()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _network(self) -> dict[str, object]:
@@ -62,7 +68,7 @@ class Cluster:
             "web.submit.enable": False,
             "web.refresh-interval": "200 ms",
             "metrics.fetcher.update-interval": "200 ms",
-            "heartbeat.interval": "1 s",
+            "heartbeat.interval": "4 s",  # Two that fail show a dead TaskManager, as its successor starts.
             "cluster.registration.error-delay": "500 ms",
             "cluster.registration.refused-registration-delay": "500 ms",
             "pekko.lookup.timeout": "2 s",
@@ -84,7 +90,9 @@ def flink_process(
     }
     opened = re.findall(r"--add-\w+=java\.\S+", (FLINK_HOME / "conf" / "config.yaml").read_text())
     log = directory / "logs" / f"{name.lower()}.log"
-    return Java(name, log, sorted(FLINK_HOME.glob("lib/*.jar")), [*opened, *arguments], environment)
+    return Java(
+        name, log, sorted(FLINK_HOME.glob("lib/*.jar")), [*opened, _SLOW_CLOCK, *arguments], environment
+    )
 
 
 def _memory(slots: int) -> dict[str, object]:

@@ -17,7 +17,7 @@ class MetricsRelay(ThreadingHTTPServer):
         super().__init__((LOOPBACK, port), _Handler)
         self.url = f"http://{LOOPBACK}:{port}/metrics"
         self.pushed: dict[bool, bytes] = {}
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.5,), daemon=True).start()
 
     def flink_options(self) -> dict[str, object]:
         reporter = {

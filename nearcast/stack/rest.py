@@ -1,5 +1,6 @@
 """A Flink cluster through its REST API."""
 
+import contextlib
 import re
 import time
 from collections.abc import Callable
@@ -77,6 +78,11 @@ class Job:
         """The number of the last that completed, or 0."""
         return int((self.call("/checkpoints")["latest"]["completed"] or {"id": 0})["id"])
 
+    def ask_for_checkpoint(self) -> None:
+        """Start one, unless one is under way."""
+        if not self.call("/checkpoints")["counts"]["in_progress"]:
+            self.call("/checkpoints", "POST", {})
+
     def progress(self) -> tuple[int, int]:
         """Grows with each checkpoint, and with output while a checkpoint waits behind long answers."""
         sinks = (vertex for vertex in self.call()["vertices"] if _SINK in vertex["name"])
@@ -114,7 +120,15 @@ class Job:
     def wait_for_checkpoint(self, seconds: float) -> None:
         """Wait until a checkpoint that starts after this call is complete."""
         started = max((entry["id"] for entry in self.call("/checkpoints")["history"]), default=0)
-        self._wait(lambda: self.last_checkpoint() > started, seconds)
+
+        def is_complete() -> bool:
+            if self.last_checkpoint() > started:
+                return True
+            with contextlib.suppress(NearcastError):  # If the job has failed, `_wait` says why.
+                self.ask_for_checkpoint()
+            return False
+
+        self._wait(is_complete, seconds)
 
     def stop(self, directory: str | None, seconds: float = 900) -> str:
         """Commit all answers so far, save the state and end. Return the savepoint's URI."""

@@ -13,8 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from nearcast.client.kafka import create_topics
+from nearcast.stack import committing
 from nearcast.stack.broker import TRANSACTION_SECONDS, Broker
-from nearcast.stack.cluster import Cluster
+from nearcast.stack.cluster import JAVA_OPTIONS, Cluster
 from nearcast.stack.directory import CHECKPOINTS, LOCK
 from nearcast.stack.metrics import MetricsRelay
 from nearcast.stack.rest import ENDED, Job
@@ -26,6 +27,7 @@ from schemas.errors import NearcastError
 
 ENDPOINTS_FILE = "endpoints.json"
 STALLED_SECONDS = 120  # Beyond the interval, without progress. Then the cluster is started afresh.
+_LOOK_SECONDS = 10  # Between two looks at the job. Each has the JobManager fetch all metrics.
 
 
 class Endpoints(msgspec.Struct):
@@ -68,6 +70,7 @@ class Stack:
         self._port, self._metrics_port, self._broker_only = port, metrics_port, broker_only
         self._report, self._program, self._load = report, program, load
         self._closing = threading.Event()
+        self._next_look = 0.0
         self._failure: BaseException | None = None
 
     def __enter__(self) -> Self:
@@ -85,6 +88,7 @@ class Stack:
             create_topics(self.config.kafka)
             if not self._broker_only:
                 self._submit()
+                cleanup.enter_context(committing.committing(self.config, lambda: self.job))
                 cleanup.callback(self._commit_answers)
             (self.directory / ENDPOINTS_FILE).write_bytes(msgspec.json.encode(self.endpoints))
             cleanup.callback((self.directory / ENDPOINTS_FILE).unlink, missing_ok=True)
@@ -100,7 +104,7 @@ class Stack:
 
     def wait(self) -> None:
         """Block until the stack cannot go on, and raise why."""
-        while not self._closing.wait(0.2):
+        while not self._closing.wait(0.5):
             pass  # A signal that lands on another thread is handled only when this one wakes.
         if self._failure:
             raise self._failure
@@ -120,6 +124,7 @@ class Stack:
         kafka, flink = self.config.kafka, self.config.flink
         # The job takes over the checkpoint that it resumes from, and deletes it once it has a newer one.
         options = {**flink.options, "execution.state-recovery.claim-mode": "CLAIM"}
+        options = committing.flink_options(self.config) | options
         checkpoints = f"file:{self.directory / CHECKPOINTS}"  # Flink reads no percent escapes.
         return replace(
             self.config,
@@ -133,7 +138,8 @@ class Stack:
         from jobs.warmup import compile_kernels
 
         metrics = cleanup.enter_context(MetricsRelay(self._metrics_port))
-        self.cluster = Cluster(self.directory, self.config.flink.parallelism, metrics.flink_options())
+        options = metrics.flink_options() | {JAVA_OPTIONS: self.config.flink.options.get(JAVA_OPTIONS, "")}
+        self.cluster = Cluster(self.directory, self.config.flink.parallelism, options)
         cleanup.callback(self.cluster.stop)
         self.cluster.start()
         self.endpoints.flink, self.endpoints.metrics = self.cluster.flink.url, metrics.url
@@ -181,7 +187,9 @@ class Stack:
         """What the cluster cannot recover from by itself. Restarts of the job are only reported."""
         if not self.cluster.job_manager.running:
             return "The JobManager died"
-        state = None
+        if time.monotonic() < self._next_look:
+            return None
+        state, self._next_look = None, time.monotonic() + _LOOK_SECONDS
         with contextlib.suppress(NearcastError):
             for cause in self.job.new_failures():
                 self._report(f"The job is restarting from its last checkpoint: {cause}")
