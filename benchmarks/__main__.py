@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import commands, kafka, lanes, locate, replay, saving, simgraph, soak
+from benchmarks import commands, endurance, idle, kafka, lanes, locate, replay, saving, simgraph, soak
 from benchmarks.measure import nearcast, repeated, synthetic
 
 
@@ -20,6 +20,8 @@ def rows(options: argparse.Namespace, folder: Path) -> dict[str, Callable[[], An
         "replay": lambda: replay.beside_alpenglow(synthetic(folder, events), "fused", peer),
         "factor": lambda: replay.beside_alpenglow(synthetic(folder, events // 5), "factor", peer),
         "kafka": lambda: kafka.run(events=events),
+        "idle": idle.run,
+        "endurance": lambda: endurance.run(10 * events),
         "locate": locate.run,
         "scaling": lambda: replay.scaling(folder, events // 4),
         "commands": lambda: commands.run(folder, events // 50, events // 2),

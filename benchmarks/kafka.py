@@ -1,6 +1,6 @@
 """Kafka to Kafka, and publish to answer, on the local stack.
 
-Run it with `python -m benchmarks.kafka`. Each job gets a new stack and some events to warm up on.
+Run it with `python -m benchmarks.kafka`. Each job gets a new stack and a fifth of the events to warm up on.
 The rest is published in one transaction, and the clock runs from its commit until all output is
 committed. So the job finds a filled topic, and neither its start nor the producer is timed.
 """
@@ -8,114 +8,118 @@ committed. So the job finds a filled topic, and neither its start nor the produc
 import contextlib
 import json
 import multiprocessing
-import tempfile
+import os
+import site
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-import msgspec
 import numpy as np
 import psutil
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from confluent_kafka import TopicPartition
 
+from benchmarks import stack
+from benchmarks.stack import PATIENCE_SECONDS, Publisher, decode
 from jobs.synthetic.stream import Scenario, generate
-from nearcast.client.kafka import connect
-from nearcast.stack.running import Stack
-from nearcast.stack.submission import PROGRAM
-from schemas.config import Config, load_config
+from nearcast.stack.cluster import JAVA_OPTIONS
+from schemas.config import load_config
 from schemas.deployment import KafkaConfig
 
-WARM_UP = 20_000
-COUNTER_EVENTS = 300_000
-_PEERS = ("--python", str(Path(__file__).with_name("peer_jobs.py")))
-_PATIENCE_SECONDS = 900
+Outputs = Callable[[Sequence[bytes]], int]
 
-
-class Event(msgspec.Struct, gc=False):
-    id: str = ""
-    user: str = ""
-    type: str = "post"
-    hashtags: list[str] = []
-
-
-_decode = msgspec.json.Decoder(Event).decode
+_COUNTER = ("--python", str(Path(__file__).with_name("peer_jobs.py")))
+COUNTER_SETTINGS = {
+    "parallelism": 1,
+    "options": {
+        "python.execution-mode": "thread",
+        "pipeline.object-reuse": "true",
+        JAVA_OPTIONS: "-XX:TieredStopAtLevel=4",
+    },
+}
+"""The fastest that were found on two cores."""
 
 
 def run(
     records: Sequence[bytes] | None = None,
     events: int = 1_000_000,
-    parallelism: int = 2,
-    latency_seconds: float = 30,
+    parallelism: int = 1,
+    latency_seconds: float = 20,
 ) -> dict[str, Any]:
     """`records` are native events in order of time. Without them, `events` are generated."""
     records = records or b"".join(generate(Scenario(events=events, users=100_000))).splitlines()
+    peer, warm_up = counter(records), len(records) // 5
     config = load_config(flink={"parallelism": parallelism})
-    counter = throughput(config, (*_PEERS, "counter"), records[: WARM_UP + COUNTER_EVENTS], _uses)
-    empty = throughput(config, (*_PEERS, "empty"), records, _answers)
-    nearcast = throughput(config, PROGRAM, records, _answers)
+    with stack.started(config, records[:warm_up]) as running:
+        nearcast = throughput(running.config.kafka, records, warm_up, stack.answers)
     rate = nearcast["events_per_second"]
+    with stack.started(config, records[:warm_up]) as running:
+        timed = records[: warm_up + int(rate / 2 * latency_seconds)]
+        delays = latency(running.config.kafka, timed, warm_up, rate / 2)
     return {
         "nearcast": nearcast,
-        "per_record_counter": counter,
-        "empty_stages": empty,
-        "times_the_counter": round(rate / counter["events_per_second"], 2),
-        "share_of_empty_stages": round(rate / empty["events_per_second"], 2),
-        "latency": latency(config, records[: WARM_UP + int(rate / 2 * latency_seconds)], rate / 2),
+        "thread_counter": peer,
+        "times_the_thread_counter": round(rate / peer["events_per_second"], 2),
+        "latency": delays,
     }
+
+
+def counter(records: Sequence[bytes], settings: dict[str, Any] = COUNTER_SETTINGS) -> dict[str, Any]:
+    """In thread mode Python runs inside the TaskManager, and does not find its environment by itself."""
+    warm_up, path = len(records) // 5, [*site.getsitepackages(), os.environ.get("PYTHONPATH")]
+    with (
+        mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, path))),
+        stack.started(load_config(flink=settings), records[:warm_up], _COUNTER) as running,
+    ):
+        return throughput(running.config.kafka, records, warm_up, _uses)
 
 
 def throughput(
-    config: Config,
-    program: Sequence[str],
-    records: Sequence[bytes],
-    outputs: Callable[[Sequence[bytes]], int],
+    kafka: KafkaConfig, records: Sequence[bytes], warm_up: int, outputs: Outputs
 ) -> dict[str, Any]:
-    with _warm_stack(config, program, records, outputs) as (stack, written):
-        producer = _producer(stack.config.kafka, transactional_id="benchmark")
-        producer.init_transactions()
-        producer.begin_transaction()
-        _send(producer, stack.config.kafka, records[WARM_UP:])
-        producer.flush()
-        wanted = written() + outputs(records[WARM_UP:])
-        parts = {"broker": psutil.Process(stack.broker.process.pid)}
-        parts["taskmanager"] = psutil.Process(stack.cluster.task_manager.pid)
-        workers = parts["taskmanager"].children(recursive=True)
-        before, peak = _cpu(parts, workers), 0
-        producer.commit_transaction()
+    """The topic already has the first `warm_up` records."""
+    settings = {"transactional.id": "benchmark", "transaction.timeout.ms": PATIENCE_SECONDS * 1000}
+    publisher, timed = Publisher(kafka, **settings), records[warm_up:]
+    stack.wait_for_output(kafka, outputs(records[:warm_up]))
+    with stack.committed(kafka) as written:
+        publisher.producer.init_transactions()
+        publisher.producer.begin_transaction()
+        publisher.send(timed)
+        publisher.flush()
+        wanted, parts = outputs(timed) + written(), stack.parts(psutil.Process())
+        before, peak = stack.cpu_seconds(parts), 0
+        publisher.producer.commit_transaction()
         start = time.monotonic()
-        for _ in _until(lambda: written() >= wanted):
-            peak = max(peak, sum(process.memory_info().rss for process in [*parts.values(), *workers]))
-        seconds, count = time.monotonic() - start, len(records) - WARM_UP
-        spent = {
-            name: round((now - before[name]) / count * 1e6, 1) for name, now in _cpu(parts, workers).items()
-        }
-        producer.close()
+        for _ in stack.until(lambda: written() >= wanted):
+            peak = max(peak, sum(stack.memory_mib(parts).values()))
+        seconds, after = time.monotonic() - start, stack.cpu_seconds(parts)
     return {
-        "events": count,
-        "events_per_second": round(count / seconds),
-        "cpu_microseconds_per_event": spent,
-        "peak_memory_mib": peak >> 20,
+        "events": len(timed),
+        "events_per_second": round(len(timed) / seconds),
+        "cpu_microseconds_per_event": {n: round((after[n] - before[n]) / len(timed) * 1e6, 1) for n in parts},
+        "peak_memory_mib": peak,
     }
 
 
-def latency(config: Config, records: Sequence[bytes], rate: float) -> dict[str, Any]:
+def latency(kafka: KafkaConfig, records: Sequence[bytes], warm_up: int, rate: float) -> dict[str, Any]:
     """From when an event was due to be sent until its answer is read, for one partition of the answers."""
-    context = multiprocessing.get_context("spawn")
-    with _warm_stack(config, PROGRAM, records, _answers) as (stack, _):
-        kafka, timed, pipes = stack.config.kafka, records[WARM_UP:], {}
-        for isolation in "read_uncommitted", "read_committed":
-            pipes[isolation], theirs = context.Pipe()
-            context.Process(target=_listen, args=(kafka, isolation, theirs), daemon=True).start()
-            pipes[isolation].recv()
-        producer, chunk, start = _producer(kafka), max(1, int(rate / 50)), time.time()
-        for first in range(0, len(timed), chunk):
-            time.sleep(max(0, start + (first + chunk) / rate - time.time()))
-            _send(producer, kafka, timed[first : first + chunk])
-        producer.close()
-        arrivals = {isolation: pipe.recv() for isolation, pipe in pipes.items()}
-    due = {_decode(record).id: start + index / rate for index, record in enumerate(timed)}
+    stack.wait_for_output(kafka, stack.answers(records[:warm_up]))
+    context, timed, pipes = multiprocessing.get_context("spawn"), records[warm_up:], {}
+    for isolation in "read_uncommitted", "read_committed":
+        pipes[isolation], theirs = context.Pipe()
+        context.Process(target=_listen, args=(kafka, isolation, theirs), daemon=True).start()
+        pipes[isolation].recv()
+    publisher, chunk = Publisher(kafka), max(1, int(rate / 50))
+    publisher.connect()
+    start = time.time()
+    for first in range(0, len(timed), chunk):
+        time.sleep(max(0, start + (first + chunk) / rate - time.time()))
+        publisher.send(timed[first : first + chunk])
+    publisher.flush()
+    arrivals = {isolation: pipe.recv() for isolation, pipe in pipes.items()}
+    due = {decode(record).id: start + index / rate for index, record in enumerate(timed)}
     result: dict[str, Any] = {"events_per_second": round(rate)}
     for isolation, times in arrivals.items():
         delays = [arrived - due[event] for event, arrived in times.items() if event in due]
@@ -129,81 +133,21 @@ def latency(config: Config, records: Sequence[bytes], rate: float) -> dict[str, 
     return result
 
 
-@contextlib.contextmanager
-def _warm_stack(
-    config: Config,
-    program: Sequence[str],
-    records: Sequence[bytes],
-    outputs: Callable[[Sequence[bytes]], int],
-) -> Iterator[tuple[Stack, Callable[[], int]]]:
-    """Also gives a count of the committed output, which includes a few transaction markers a second."""
-    with tempfile.TemporaryDirectory() as folder:
-        with Stack(config, Path(folder), broker_only=True, report=lambda _: None) as stack:
-            producer = _producer(stack.config.kafka)
-            _send(producer, stack.config.kafka, records[:WARM_UP])
-            producer.close()
-        with Stack(config, Path(folder), program=program) as stack:
-            kafka = stack.config.kafka
-            partitions = [TopicPartition(kafka.topics.recommendations, n) for n in range(kafka.partitions)]
-            with contextlib.closing(
-                connect(KafkaConsumer, kafka, isolation_level="read_committed")
-            ) as reader:
-
-                def written() -> int:
-                    return int(sum(reader.end_offsets(partitions).values()))
-
-                wanted = outputs(records[:WARM_UP])
-                list(_until(lambda: written() >= wanted))
-                yield stack, written
-
-
 def _listen(kafka: KafkaConfig, isolation: str, pipe: Connection) -> None:
-    consumer = connect(
-        KafkaConsumer, kafka, isolation_level=isolation, max_poll_records=10_000, check_crcs=False
-    )
-    partition = TopicPartition(kafka.topics.recommendations, 0)
-    consumer.assign([partition])
-    consumer.position(partition)
-    pipe.send("listening")
-    times: dict[str, float] = {}
-    heard = time.time() + 10
-    while time.time() < heard + 5:
-        if answers := consumer.poll(100).get(partition):
-            heard = time.time()
-            times |= dict.fromkeys((answer.value.split(b'"', 4)[3].decode() for answer in answers), heard)
+    with contextlib.closing(stack.consumer(kafka, isolation)) as consumer:
+        stack.skip_to_end(consumer, [TopicPartition(kafka.topics.recommendations, 0)])
+        pipe.send("listening")
+        times: dict[str, float] = {}
+        heard = time.time() + 10
+        while time.time() < heard + 10:
+            if answers := consumer.consume(10_000, 0.01):
+                heard = time.time()
+                times |= dict.fromkeys((each.value().split(b'"', 4)[3].decode() for each in answers), heard)
     pipe.send(times)
 
 
-def _producer(kafka: KafkaConfig, **settings: Any) -> KafkaProducer:
-    settings |= {"transaction_timeout_ms": _PATIENCE_SECONDS * 1000} if settings else {}
-    return connect(KafkaProducer, kafka, linger_ms=10, batch_size=1 << 18, **settings)
-
-
-def _send(producer: KafkaProducer, kafka: KafkaConfig, records: Sequence[bytes]) -> None:
-    for record in records:
-        user = _decode(record).user
-        producer.send(kafka.topics.input[0], record, user.encode(), partition=hash(user) % kafka.partitions)
-
-
-def _answers(records: Sequence[bytes]) -> int:
-    return sum(_decode(record).type in ("post", "share", "request") for record in records)
-
-
 def _uses(records: Sequence[bytes]) -> int:
-    return sum(len(_decode(record).hashtags) for record in records)
-
-
-def _cpu(parts: dict[str, psutil.Process], workers: list[psutil.Process]) -> dict[str, float]:
-    seconds = {name: sum(process.cpu_times()[:2]) for name, process in parts.items()}
-    return seconds | {"python": sum(sum(worker.cpu_times()[:2]) for worker in workers)}
-
-
-def _until(done: Callable[[], bool]) -> Iterator[None]:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not done():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the job did not write all its output")
-        yield time.sleep(0.1)
+    return sum(len(decode(record).hashtags) for record in records)
 
 
 if __name__ == "__main__":
