@@ -18,7 +18,7 @@ EVENTS = 20_000
 LONE_EVENTS = 3
 
 
-def run(settle_seconds: float = 30, seconds: float = 60) -> dict[str, Any]:
+def run(settle_seconds: float = 40, seconds: float = 60) -> dict[str, Any]:
     """The stack answers some events and is left alone for `settle_seconds`. Then the clock runs."""
     port = claim_port()
     kafka, records = (

@@ -42,6 +42,7 @@ def declare_input(tables: StreamTableEnvironment, config: Config) -> None:
         "scan.topic-partition-discovery.interval": "10 s",
         "properties.group.id": config.flink.name,
         "properties.isolation.level": "read_committed",
+        "properties.fetch.max.wait.ms": "2000",  # Only on a quiet topic: a record ends the wait.
         "properties.max.poll.records": "64",  # A poll unpacks this many, and each may be a megabyte.
     }
     tables.create_temporary_table("events", _kafka_table(config.kafka, schema, options))

@@ -82,6 +82,10 @@ class Broker:
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
             "transaction.max.timeout.ms": TRANSACTION_SECONDS * 1000,
+            # Each thread wakes three times a second, busy or not.
+            "num.io.threads": 2,
+            "num.network.threads": 1,
+            "group.coordinator.threads": 1,
             "metadata.max.idle.interval.ms": 0,  # Or it writes an empty record twice a second.
             "log.cleaner.dedupe.buffer.size": 16 << 20,
         }

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nearcast.stack.java import FLINK_HOME, LOOPBACK, Java, claim_port
+from nearcast.stack.metrics import JOB_MANAGER_OPTIONS
 from nearcast.stack.rest import Flink
 
 JAVA_OPTIONS = "env.java.opts.taskmanager"
-_SLOW_CLOCK = "-Dpekko.scheduler.tick-duration=100ms"  # Four threads wake at each tick, busy or not.
+_SLOW_CLOCK = "-Dpekko.scheduler.tick-duration=200ms"  # Four threads wake at each tick, busy or not.
 _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 
@@ -27,9 +28,8 @@ class Cluster:
         options = {**self._network(), **_memory(slots), "io.tmp.dirs": str(self._scratch), **options}
         temporary = f"-Djava.io.tmpdir={self._scratch}"
         folder = self._scratch.with_name("conf")
-        self.job_manager = flink_process(
-            "JobManager", directory, options, ["-Xmx512m", temporary, _JOB_MANAGER, "--configDir", folder]
-        )
+        main: list[str | Path] = [_JOB_MANAGER, "--configDir", folder, *JOB_MANAGER_OPTIONS]
+        self.job_manager = flink_process("JobManager", directory, options, ["-Xmx512m", temporary, *main])
         heap = "-Xms768m", f"-Xmx{1024 + 256 * slots}m"
         given = shlex.split(str(options.get(JAVA_OPTIONS, "")))
         arguments: list[str | Path] = [*heap, temporary, *given, _TASK_MANAGER, "--configDir", folder]

@@ -14,7 +14,7 @@ from nearcast.stack.rest import Job
 from schemas.config import Config
 from schemas.errors import NearcastError
 
-QUIET_SECONDS = 30.0
+QUIET_SECONDS = 60.0
 """Between the checkpoints that Flink takes by itself. They save what has given no output."""
 
 

@@ -8,6 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from nearcast.stack.java import LOOPBACK, claim_port
 
+_REPORTER = "metrics.reporter.prometheus"
+JOB_MANAGER_OPTIONS = (f"-D{_REPORTER}.interval=10s",)  # Only alerts read its metrics.
+
 
 class MetricsRelay(ThreadingHTTPServer):
     """`url` serves the last push of each Flink process."""
@@ -28,7 +31,7 @@ class MetricsRelay(ThreadingHTTPServer):
             "interval": "2 s",
             "filter.includes": "*.nearcast*;jobmanager.job;*.Status.JVM.*",
         }
-        return {f"metrics.reporter.prometheus.{key}": value for key, value in reporter.items()}
+        return {f"{_REPORTER}.{key}": value for key, value in reporter.items()}
 
     def server_close(self) -> None:
         self.shutdown()

@@ -27,7 +27,7 @@ from schemas.errors import NearcastError
 
 ENDPOINTS_FILE = "endpoints.json"
 STALLED_SECONDS = 120  # Beyond the interval, without progress. Then the cluster is started afresh.
-_LOOK_SECONDS = 10  # Between two looks at the job. Each has the JobManager fetch all metrics.
+_LOOK_SECONDS = 10  # Between two looks at the job.
 
 
 class Endpoints(msgspec.Struct):
@@ -193,7 +193,9 @@ class Stack:
         with contextlib.suppress(NearcastError):
             for cause in self.job.new_failures():
                 self._report(f"The job is restarting from its last checkpoint: {cause}")
-            if (progress := self.job.progress()) > self._progress[0]:
+            # Asking for the progress has the JobManager fetch all metrics.
+            is_due = time.monotonic() > self._progress[1] + STALLED_SECONDS / 2
+            if is_due and (progress := self.job.progress()) > self._progress[0]:
                 self._progress = progress, time.monotonic()
             state = self.job.state()
         if state in ENDED:

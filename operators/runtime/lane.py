@@ -5,7 +5,7 @@ import msgspec
 from operators.runtime.journal import BUSY_BYTES, IDLE_BYTES, Journal
 from operators.runtime.stage import Batch, Stage, pack
 
-QUIET_PULSE_SECONDS = 5.0
+QUIET_PULSE_SECONDS = 10.0
 """The longest time between two pulses."""
 
 

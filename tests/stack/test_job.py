@@ -181,6 +181,7 @@ def test_the_trends_topic_is_keyed_by_region(live):
 
 def test_every_metric_that_an_alert_uses_can_be_scraped(live, metrics):
     rules = (Path(__file__).parents[2] / "deploy" / "prometheus" / "alerts.yaml").read_text()
+    eventually(lambda: "flink_jobmanager_job_" in requests.get(metrics.url).text)
     samples = dict(re.findall(r"^(flink_\w+)\{.*\} (\S+)$", requests.get(metrics.url).text, re.MULTILINE))
     assert set(re.findall(r"flink_\w+", rules)) - set(samples) == set()
     assert float(samples["flink_taskmanager_job_task_operator_nearcast_lane_events_total"]) >= BACKLOG

@@ -46,7 +46,7 @@ _TRENDS_BYTES = 16 << 20  # Sent by a subtask at each tick or pulse. The rest wa
 _RELEASE_BYTES = 1 << 20  # Of ticks that order sends on at once. Checkpoints pass between two such calls.
 _PULSE_SECONDS = 0.5  # Each ingest subtask sends its own pulses. Those that come sooner are dropped.
 _AWAKE_SECONDS = 20  # After so long without a record, the lanes get fewer pulses.
-_TICK_SECONDS = 0.1  # Every tick costs each lane a call, so a steady trickle is gathered for this long.
+_TICK_SECONDS = 0.07  # Every tick costs each lane a call, so a steady trickle is gathered for this long.
 
 
 class Inheritance(Protocol):
