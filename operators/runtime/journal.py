@@ -28,8 +28,8 @@ from schemas.errors import NearcastError
 
 PAGE_BYTES = 1 << 18
 MIN_LOG_BYTES = 128 << 20  # A shorter log replays in seconds, and is not worth a snapshot.
-BUSY_BYTES = 4 << 20  # Written at each tick.
-IDLE_BYTES = 16 << 20  # Written each second on a quiet topic.
+BUSY_BYTES = 4 << 20  # The most that is written at one tick.
+IDLE_BYTES = 16 << 20  # Written each second.
 
 CAPACITY = "capacity."  # How the parts of an identity begin that may change.
 _MANIFEST = "manifest"

@@ -1,5 +1,7 @@
 """One lane of a step as a cluster runs it, so that it survives a crash."""
 
+import math
+
 import msgspec
 
 from operators.runtime.journal import BUSY_BYTES, IDLE_BYTES, Journal
@@ -14,7 +16,7 @@ class Lane:
 
     def __init__(self, stage: Stage, journal: Journal) -> None:
         self._stage, self._journal = stage, journal
-        self._called: float | None = None
+        self._called = -math.inf
 
     def process(self, inputs: list[Batch], pulse: bool, now: float) -> list[Batch]:
         """As `Stage.process`.
@@ -22,12 +24,16 @@ class Lane:
         A pulse is a tick without events. It wakes a lane after a start, and lets it finish
         snapshots while the topic is quiet.
         """
-        seconds = min(max(now - (self._called or now), 1), QUIET_PULSE_SECONDS)
-        self._called = now
-        self._journal.maintain(self._stage.arrays, now, int(IDLE_BYTES * seconds) if pulse else BUSY_BYTES)
+        self._journal.maintain(self._stage.arrays, now, self._budget_bytes(pulse, now))
         if not pulse:
             self._journal.append(msgspec.msgpack.encode([*map(pack, self._stage.teaching(inputs))]), now)
         return self._stage.process(inputs)
 
     def metrics(self) -> dict[str, float]:
         return self._stage.metrics() | self._journal.metrics()
+
+    def _budget_bytes(self, pulse: bool, now: float) -> int:
+        """A snapshot is written at an even pace, so that it delays no tick by much."""
+        seconds, self._called = now - self._called, now
+        most = IDLE_BYTES * QUIET_PULSE_SECONDS if pulse else BUSY_BYTES
+        return int(min(max(IDLE_BYTES * seconds, BUSY_BYTES / 4), most))

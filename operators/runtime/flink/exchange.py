@@ -7,7 +7,8 @@ are aligned, so at a checkpoint every receiver has taken all that was sent to it
 """
 
 import threading
-from collections import defaultdict, deque
+import time
+from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ import numpy as np
 from operators.native.kernel import Array
 from operators.runtime.stage import Batch, pack, unpack
 
-WAITING_TICKS = 1  # From one sender in an inbox. Notices are too small for Flink to hold a sender back.
 PATIENCE_SECONDS = 5.0  # Then the batches go through Flink, so that no sender waits for a dead receiver.
+_NOTICE_SECONDS = 0.02  # A receiver that is free takes a parcel sooner.
 
 _Parcel = dict[tuple[int, int], Batch]  # By the sending and the receiving lane.
 _inboxes: dict[Hashable, "Inbox"] = {}  # Those of this process.
@@ -36,7 +37,7 @@ class Inbox:
     def __init__(self, address: Hashable, lanes: Sequence[int], senders: int) -> None:
         self.lanes, self._address, self._senders = lanes, address, range(senders)
         self._parts = {(sender, lane): deque[Batch]() for sender in self._senders for lane in lanes}
-        self._left: defaultdict[int, deque[_Parcel]] = defaultdict(deque)
+        self._left: dict[int, tuple[float, _Parcel]] = {}  # By sender: since when, and what.
         self._taken = threading.Condition()
         _inboxes[address] = self
 
@@ -53,12 +54,18 @@ class Inbox:
         }
 
     def leave(self, sender: int, parcel: _Parcel) -> bool:
-        """Wait for room, and say whether there was any."""
+        """Wait until the sender's last parcel is taken, and say whether it was.
+
+        Notices are too small for Flink to hold a sender back.
+        """
         with self._taken:
-            left = self._left[sender]
-            if has_room := self._taken.wait_for(lambda: len(left) < WAITING_TICKS, PATIENCE_SECONDS):
-                left.append(parcel)
+            if has_room := self._taken.wait_for(lambda: sender not in self._left, PATIENCE_SECONDS):
+                self._left[sender] = time.monotonic(), parcel
             return has_room
+
+    def is_behind(self, now: float) -> bool:
+        with self._taken:
+            return any(now > since + _NOTICE_SECONDS for since, _ in self._left.values())
 
     def close(self) -> None:
         if _inboxes.get(self._address) is self:
@@ -67,7 +74,7 @@ class Inbox:
     def _take(self, sender: int) -> _Parcel:
         with self._taken:
             self._taken.notify_all()
-            return self._left[sender].popleft()
+            return self._left.pop(sender)[1]
 
 
 def send(
@@ -91,6 +98,11 @@ def send(
     for lane in sorted(remote):
         parts = [(sender, lane, packed[id(batches[lane])]) for sender, batches in outputs.items()]
         yield lane, Message(first, pulse, msgspec.msgpack.encode(parts))
+
+
+def is_congested(now: float) -> bool:
+    """Whether a tick waits for a step in this process, so that one more would only wait as well."""
+    return any(inbox.is_behind(now) for inbox in list(_inboxes.values()))
 
 
 def _opened(content: bytes) -> _Parcel:

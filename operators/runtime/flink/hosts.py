@@ -17,7 +17,7 @@ from operators.ingest.merger import UNHEARD, Merger
 from operators.ingest.order import Order
 from operators.ingest.sorting import no_events
 from operators.messages.event_columns import Events
-from operators.runtime.flink import exchange, keyed_state, provenance
+from operators.runtime.flink import exchange, keyed_state, provenance, worker
 from operators.runtime.flink.exchange import Inbox, Message
 from operators.runtime.flink.ingest import Arrival
 from operators.runtime.flink.lane_keys import lane_keys, lanes_of
@@ -66,6 +66,7 @@ class _Host(KeyedProcessFunction):
         self._receivers = lane_keys(receivers)
 
     def open(self, runtime_context: RuntimeContext) -> None:
+        worker.tune()
         self._context = runtime_context
         self._readings: dict[tuple[str, ...], int] = {}
 
@@ -198,7 +199,7 @@ class OrderHost(_Host):
         released = []
         for index, piece in enumerate(arrival.pieces, 1):
             coming = [later.partition for later in arrival.pieces[index:]]
-            if merger.held < self._tick_events and (coming or now < self._next_tick):
+            if merger.held < self._tick_events and (coming or self._is_gathering(now)):
                 coming.append(UNHEARD)
             released += merger.add(piece, behind + coming, now)
         # As much may leave as has come, so that a slow stage still holds the source back.
@@ -218,7 +219,9 @@ class OrderHost(_Host):
     def on_timer(self, timestamp: int, ctx: KeyedProcessFunction.OnTimerContext) -> Iterator[Row]:
         now, self._timer_ms = time.monotonic(), 0
         behind = self._backlog.behind(self._merger.positions(), now)
-        yield from self._release([] if self._ticks else self._merger.resume(behind, now), _RELEASE_BYTES)
+        is_small = self._merger.held < self._tick_events and not self._merger.can_resume(behind)
+        waits = self._ticks or (is_small and self._is_gathering(now))
+        yield from self._release([] if waits else self._merger.resume(behind, now), _RELEASE_BYTES)
         self._merger.maintain(now)
         self._set_timer(behind, ctx)
 
@@ -251,6 +254,10 @@ class OrderHost(_Host):
         queues = inheritance.queues()
         early = self._merger.adopt(inheritance.positions(), queues[1:], time.monotonic())
         yield from self._release(queues[:1] + early, _RELEASE_BYTES)
+
+    def _is_gathering(self, now: float) -> bool:
+        """Ticks grow while the lanes are busy, which makes each event cheaper just when that is needed."""
+        return now < self._next_tick or exchange.is_congested(now)
 
     def _set_timer(self, behind: list[int], ctx: KeyedProcessFunction.Context) -> None:
         """What waits must not depend on more records arriving. One timer is set at a time."""

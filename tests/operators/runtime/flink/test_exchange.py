@@ -1,5 +1,6 @@
 import contextlib
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -70,3 +71,12 @@ def test_what_finds_no_room_goes_through_flink_in_its_turn(inbox, monkeypatch):
 def test_a_closed_inbox_gets_no_notices(inbox):
     inbox.close()
     assert all(message.content for _, message in send(outputs(7, 0), False, "here"))
+
+
+def test_the_process_is_congested_only_while_a_tick_has_waited_for_some_time(inbox):
+    before = time.monotonic()
+    messages = list(send(outputs(7, 0, 1, 2), False, "here"))
+    later = time.monotonic() + 1
+    assert (exchange.is_congested(before), exchange.is_congested(later)) == (False, True)
+    deliver(inbox, messages)
+    assert not exchange.is_congested(later)
