@@ -40,7 +40,7 @@ def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
             }
         restarts = running.job.call("/checkpoints")["counts"]["restored"]
         start = time.monotonic()
-        psutil.Process(running.cluster.task_manager.pid).kill()
+        parts["taskmanager"][0].kill()
         stack.lone_event_seconds(kafka)
         recovery = time.monotonic() - start
     return {

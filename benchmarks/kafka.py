@@ -31,15 +31,13 @@ from schemas.deployment import KafkaConfig
 Outputs = Callable[[Sequence[bytes]], int]
 
 _COUNTER = ("--python", str(Path(__file__).with_name("peer_jobs.py")))
-COUNTER_SETTINGS = {
-    "parallelism": 1,
-    "options": {
-        "python.execution-mode": "thread",
-        "pipeline.object-reuse": "true",
-        JAVA_OPTIONS: "-XX:TieredStopAtLevel=4",
-    },
+_COUNTER_OPTIONS = {
+    "python.execution-mode": "thread",
+    "pipeline.object-reuse": "true",
+    JAVA_OPTIONS: "-XX:TieredStopAtLevel=4",
 }
-"""The fastest that were found on two cores."""
+COUNTER_LAYOUTS = ((1, 1), (2, 1), (2, 2))
+"""Parallelism and TaskManagers, each of which has one interpreter lock. The fastest is the peer."""
 
 
 def run(
@@ -50,7 +48,8 @@ def run(
 ) -> dict[str, Any]:
     """`records` are native events in order of time. Without them, `events` are generated."""
     records = records or b"".join(generate(Scenario(events=events, users=100_000))).splitlines()
-    peer, warm_up = counter(records), len(records) // 5
+    peers, warm_up = [counter(records, *layout) for layout in COUNTER_LAYOUTS], len(records) // 5
+    peer = max(peers, key=lambda each: each["events_per_second"])
     config = load_config(flink={"parallelism": parallelism})
     with stack.started(config, records[:warm_up]) as running:
         nearcast = throughput(running.config.kafka, records, warm_up, stack.answers)
@@ -61,19 +60,22 @@ def run(
     return {
         "nearcast": nearcast,
         "thread_counter": peer,
+        "thread_counter_by_layout": [each["events_per_second"] for each in peers],
         "times_the_thread_counter": round(rate / peer["events_per_second"], 2),
         "latency": delays,
     }
 
 
-def counter(records: Sequence[bytes], settings: dict[str, Any] = COUNTER_SETTINGS) -> dict[str, Any]:
+def counter(records: Sequence[bytes], parallelism: int, task_managers: int) -> dict[str, Any]:
     """In thread mode Python runs inside the TaskManager, and does not find its environment by itself."""
     warm_up, path = len(records) // 5, [*site.getsitepackages(), os.environ.get("PYTHONPATH")]
+    config = load_config(flink={"parallelism": parallelism, "options": _COUNTER_OPTIONS})
     with (
         mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, path))),
-        stack.started(load_config(flink=settings), records[:warm_up], _COUNTER) as running,
+        stack.started(config, records[:warm_up], _COUNTER, task_managers) as running,
     ):
-        return throughput(running.config.kafka, records, warm_up, _uses)
+        layout = {"parallelism": parallelism, "task_managers": task_managers}
+        return layout | throughput(running.config.kafka, records, warm_up, _uses)
 
 
 def throughput(

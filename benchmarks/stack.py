@@ -102,13 +102,15 @@ def wait_for_output(kafka: KafkaConfig, count: int) -> None:
 
 
 @contextlib.contextmanager
-def started(config: Config, backlog: Sequence[bytes], program: Sequence[str] = PROGRAM) -> Iterator[Stack]:
+def started(
+    config: Config, backlog: Sequence[bytes], program: Sequence[str] = PROGRAM, task_managers: int = 1
+) -> Iterator[Stack]:
     """A new stack that finds `backlog` in its topic. A peer's job shows that it is ready only by reading."""
     with tempfile.TemporaryDirectory() as folder:
         if program != PROGRAM:
             with Stack(config, Path(folder), broker_only=True, report=lambda _: None) as stack:
                 publish(stack.config.kafka, backlog)
-        with Stack(config, Path(folder), program=program) as stack:
+        with Stack(config, Path(folder), program=program, task_managers=task_managers) as stack:
             if program == PROGRAM:
                 publish(stack.config.kafka, backlog)
             yield stack
@@ -132,7 +134,8 @@ def parts(root: psutil.Process) -> dict[str, list[psutil.Process]]:
     lines = {}
     for child in root.children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
-            lines[child] = child.cmdline()
+            if child.name() != "sh":  # The shell that ends a JVM has the same words.
+                lines[child] = child.cmdline()
     return {
         name: [child for child, line in lines.items() if any(word.endswith(mark) for word in line)]
         for name, mark in _MARKS.items()

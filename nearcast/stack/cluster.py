@@ -36,7 +36,7 @@ class Cluster:
         self.task_managers = [
             flink_process("TaskManager", directory, options, arguments) for _ in range(task_managers)
         ]
-        self.task_manager, self._slots = self.task_managers[0], slots * task_managers
+        self._slots = slots * task_managers
 
     def start(self) -> None:
         """Start afresh, without waiting."""
@@ -47,7 +47,7 @@ class Cluster:
 
     def wait(self) -> None:
         self.job_manager.wait_until(self.flink.answers)
-        self.task_manager.wait_until(lambda: self.flink.call("/overview")["slots-total"] >= self._slots)
+        self.task_managers[0].wait_until(lambda: self.flink.call("/overview")["slots-total"] >= self._slots)
 
     def stop(self) -> None:
         """All that matters is in the last checkpoint, so there is nothing to wait for."""

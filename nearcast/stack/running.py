@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import math
 import sys
 import threading
 import time
@@ -65,10 +66,12 @@ class Stack:
         report: Callable[[str], None] = say,
         program: Sequence[str] = PROGRAM,
         load: Path | None = None,
+        task_managers: int = 1,
     ) -> None:
         self.config, self.directory = config, directory.resolve()
         self._port, self._metrics_port, self._broker_only = port, metrics_port, broker_only
         self._report, self._program, self._load = report, program, load
+        self._task_managers = task_managers
         self._closing = threading.Event()
         self._next_look = 0.0
         self._failure: BaseException | None = None
@@ -139,7 +142,8 @@ class Stack:
 
         metrics = cleanup.enter_context(MetricsRelay(self._metrics_port))
         options = metrics.flink_options() | {JAVA_OPTIONS: self.config.flink.options.get(JAVA_OPTIONS, "")}
-        self.cluster = Cluster(self.directory, self.config.flink.parallelism, options)
+        slots = math.ceil(self.config.flink.parallelism / self._task_managers)
+        self.cluster = Cluster(self.directory, slots, options, self._task_managers)
         cleanup.callback(self.cluster.stop)
         self.cluster.start()
         self.endpoints.flink, self.endpoints.metrics = self.cluster.flink.url, metrics.url
@@ -154,7 +158,7 @@ class Stack:
         self.job: Job = submit(self.config, self.cluster.flink, latest, self._program, start)
         succession.complete()
         self._load = None
-        if exposed := self.cluster.task_manager.exposed():
+        if exposed := [address for each in self.cluster.task_managers for address in each.exposed()]:
             raise NearcastError(
                 f"the TaskManager listens beyond loopback, at {', '.join(exposed)}: "
                 "remove any setting under [flink.options] that changes how classes are loaded"
@@ -179,9 +183,10 @@ class Stack:
             self._report(f"{trouble}; starting Flink again. See {self.directory / 'logs'}")
             self.cluster.start()
             self._submit()
-        elif not self.cluster.task_manager.running:
-            self._report(f"The TaskManager died; starting it again. See {self.cluster.task_manager.log}")
-            self.cluster.task_manager.start()
+        for task_manager in self.cluster.task_managers:
+            if not task_manager.running:
+                self._report(f"The TaskManager died; starting it again. See {task_manager.log}")
+                task_manager.start()
 
     def _trouble(self) -> str | None:
         """What the cluster cannot recover from by itself. Restarts of the job are only reported."""

@@ -78,12 +78,12 @@ def test_the_job_and_the_commands_work_through_it_and_show_no_secret(secured, cl
             f"/jobs/{job.id}{page}" for page in ("", "/config", "/plan", "/jobmanager/config", "/exceptions")
         ]
         shown = [requests.get(cluster.flink.url + page).text for page in [*pages, "/jobmanager/environment"]]
-        for process in psutil.Process(cluster.task_manager.pid).children(recursive=True):
+        for process in psutil.Process(cluster.task_managers[0].pid).children(recursive=True):
             shown += [*process.cmdline(), *process.environ().values()]
     finally:
         job.cancel()
         eventually(lambda: not cluster.flink.find("nearcast"))
-    shown += [log.read_text() for log in cluster.task_manager.log.parent.iterdir()]
+    shown += [log.read_text() for log in cluster.task_managers[0].log.parent.iterdir()]
     assert not [text for text in shown if "s3cret" in text]
 
 
