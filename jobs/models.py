@@ -16,6 +16,7 @@ class Model(NamedTuple):
     # Where the ranker also reads what a user's neighbours took up, propagation can be brief.
     # These are then used in place of `simgraph.inbox` and `simgraph.reach`.
     brief_propagation: tuple[int, int] | None = None
+    one_hop: bool = False
 
     @property
     def has_graph(self) -> bool:
@@ -27,7 +28,9 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "fused": Model(tuple(source.name for source in SOURCES if source.default), brief_propagation=(8, 96)),
+    "fused": Model(
+        tuple(source.name for source in SOURCES if source.default), brief_propagation=(16, 96), one_hop=True
+    ),
     "hybrid": Model(("popularity", "recency", "similar"), brief_propagation=(16, 2000)),
     "popularity": Model(paper=("popularity",)),
     "recency": Model(paper=("recency",)),

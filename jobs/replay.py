@@ -12,6 +12,7 @@ from operators.messages.event_columns import Events
 from operators.native.kernel import Array, kernel
 from operators.regions.tree import RegionTree
 from operators.runtime.stage import Batch, Stage
+from operators.trends.stage import TrendsStage
 from schemas.config import Config
 
 TAB = ord("\t")
@@ -43,6 +44,12 @@ class Pipeline:
             lanes = self.process(tick)
             trends = (line for lane in lanes for line in lane["trends"].tobytes().splitlines(keepends=True))
             yield Output(self._merge(lanes), b"".join(line.partition(b"\t")[2] for line in trends))
+
+    def skip_trends(self) -> None:
+        """Stop counting trends, which only their topic, `explain` and a saved state need."""
+        for stage in self.stages["trends"]:
+            assert isinstance(stage, TrendsStage)
+            stage.trend_lists = None
 
     def save(self, folder: Path) -> None:
         from jobs.state import portable  # Arrow is slow to import.

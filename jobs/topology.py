@@ -1,7 +1,7 @@
 """The chain of stages, declared once for Flink and for `replay`.
 
 history, graph ─┬─ trends, propagation ─┬─ fusion
-   one lane     └─ by region and post ──┴─ by user
+   one lane     └─ by region and user ──┴─ by user
 """
 
 from collections.abc import Callable
@@ -26,9 +26,11 @@ from operators.trends import paper, partitioning
 from operators.trends.mixture import Mixture
 from operators.trends.paper import Paper
 from operators.trends.partitioning import Partitioning
+from operators.trends.routing import Router
 from operators.trends.stage import RegionModel, TrendsStage
 from operators.trends.trend_lists import TrendLists
 from operators.users.history import History
+from operators.users.moderation.labels import Labeller
 from operators.users.stage import UsersStage
 from schemas.config import Capacity, Config
 
@@ -47,7 +49,7 @@ Steps = Callable[[Config, RegionTree], list[Step]]
 def steps(config: Config, tree: RegionTree) -> list[Step]:
     config = settled(config)
     return [
-        Step("history", 1, partial(_users, config)),
+        Step("history", 1, partial(_users, config, tree)),
         Step("trends", config.lanes, loading.with_edges(config, partial(_trends, config, tree))),
         Step("fusion", config.lanes, loading.with_edges(config, partial(_fusion, config, tree))),
     ]
@@ -96,10 +98,11 @@ def _lists(config: Config) -> list[int]:
     return [lists for lists in lists_of(config) if lists == POSTS or not model_of(config).simgraph]
 
 
-def _users(config: Config, lane: int) -> Stage:
+def _users(config: Config, tree: RegionTree, lane: int) -> Stage:
     history = History(config)
     graphs = loading.keepers(config, history, _lists(config)) if model_of(config).has_graph else {}
-    return UsersStage(history, graphs, config.lanes)
+    router = Router(partitioning.make(tree, lane, config.lanes), "regions" in model_of(config).sources)
+    return UsersStage(history, graphs, Labeller(config.capacity), router)
 
 
 def _trends(config: Config, tree: RegionTree, lane: int) -> Stage:
@@ -111,7 +114,7 @@ def _trends(config: Config, tree: RegionTree, lane: int) -> Stage:
         trend_lists = TrendLists(config, regions, first.state.visibility, first.policy)
     if POSTS in _lists(config) and model.has_graph:
         propagation = Propagation(
-            config, lane, config.lanes, config.simgraph.inbox, catches_up=model.simgraph
+            config, lane, config.lanes, config.simgraph.inbox, model.simgraph, model.one_hop
         )
     return TrendsStage(models, propagation, trend_lists, lane, config.lanes)
 
@@ -134,7 +137,7 @@ def _fusion(config: Config, tree: RegionTree, lane: int) -> Stage:
 
     def ranker(lists: int) -> Ranker:
         if model.sources:
-            return Fused(config.capacity, lists, enabled_sources(config))
+            return Fused(config, lists, enabled_sources(config))
         most_sent = config.lanes * config.simgraph.inbox if model.simgraph else paper.MOST_CANDIDATES
         return Plain(config.capacity, lists, most_sent)
 

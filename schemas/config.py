@@ -11,6 +11,7 @@ from schemas.deployment import FlinkConfig, KafkaConfig
 from schemas.errors import NearcastError
 
 MAX_K = 200
+_SMALLEST_REPLICA, _SMALLEST_DEFAULT_REPLICA = 1024, 65_536
 UNIT_MS = {"s": 1_000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 
 Model = Literal["fused", "hybrid", "popularity", "recency", "factor", "combined", "simgraph"]
@@ -49,6 +50,14 @@ class Capacity(Section, frozen=True):
     deletions: Count = 4_000_000
     blocks: Annotated[Count, Meta(description="Never evicted: further blocks are refused.")] = 8_000_000
     trends: Annotated[Count, Meta(description="Pairs of region and item, for each list.")] = 2_000_000
+    replica: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=500_000_000,
+            description="Recent users and items that every lane knows. 0: by the lanes.",
+        ),
+    ] = 0
 
 
 class TrendsConfig(Section, frozen=True):
@@ -149,6 +158,12 @@ class Config(Section, frozen=True):
     def __post_init__(self) -> None:
         duration_ms(self.window)
         duration_ms(self.post_age)
+
+    def replica_of(self, capacity: int) -> int:
+        """How many entries of a table every lane has a copy of."""
+        usual = max(capacity // (2 * self.lanes), _SMALLEST_DEFAULT_REPLICA) if self.lanes > 1 else capacity
+        size = self.capacity.replica or usual
+        return min(capacity, max(size, _SMALLEST_REPLICA))
 
 
 def load_config(path: Path | None = None, **overrides: Any) -> Config:

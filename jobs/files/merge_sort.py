@@ -21,11 +21,11 @@ Run = deque[tuple[int, int]]  # The offset and size of each block of a sorted ru
 
 
 def ordered_events(
-    chunks: Iterable[list[bytes]], tree: RegionTree, tally: Callable[[int, list[Rejection]], None]
+    chunks: Iterable[list[bytes]], tree: RegionTree, tally: Callable[[Events, list[Rejection]], None]
 ) -> Iterator[Events]:
     """Decode the chunks of `reading.read_records`, and yield their events in ordered batches.
 
-    `tally` is told each chunk's number of events and its rejections. The last record may be the
+    `tally` is told each chunk's events and rejections. The last record may be the
     earliest, so all are read before the first batch comes.
     """
     ingest = Ingest(tree)
@@ -33,7 +33,7 @@ def ordered_events(
     def decoded() -> Iterator[Events]:
         for records in chunks:
             events, _, rejected = ingest.decode(records)
-            tally(len(events.rows), rejected)
+            tally(events, rejected)
             yield events
 
     return in_order(decoded())

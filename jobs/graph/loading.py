@@ -4,10 +4,8 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from jobs.models import model_of
-from operators.messages.candidates import CANDIDATE, HEAD, TREND_LIST
+from operators.messages.candidates import NOTHING
 from operators.runtime import arrayfile
 from operators.runtime.stage import Stage
 from operators.simgraph import stored
@@ -62,12 +60,7 @@ def with_edges(config: Config, make: Callable[[int], Stage]) -> Callable[[int], 
     def make_with_edges(lane: int) -> Stage:
         stage = make(lane)
         if (given := given_graph(config)) is not None:
-            no_candidates = {
-                "heads": np.zeros(0, HEAD),
-                "candidates": np.zeros(0, CANDIDATE),
-                "trends": np.zeros(0, TREND_LIST),
-            }
-            stage.relearn([given.tick()._asdict() | no_candidates] * config.lanes)
+            stage.relearn([given.tick()._asdict() | NOTHING] * config.lanes)
         return stage
 
     return make_with_edges

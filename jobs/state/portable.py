@@ -66,6 +66,9 @@ def _dump(stages: Mapping[str, Sequence[Stage]]) -> Iterator[tuple[str, Columns]
                 yield name, first.dump()
                 continue
             parts = [binding.dump() for _, binding in bound]
+            if first.spread == Spread.FULLEST:
+                yield name, max(parts, key=lambda part: len(next(iter(part.values()))))
+                continue
             lanes = np.repeat(
                 np.arange(len(parts), dtype=np.int8), [len(next(iter(p.values()))) for p in parts]
             )
@@ -103,9 +106,9 @@ class Saved:
         for name, binding in bindings_of(stage):
             if name in self._manifest.tables:  # A part that is newer than the folder starts empty.
                 columns = renumbering.apply(name, self._read(name))
-                binding.load(
-                    sharing.share_of(columns, binding.spread, lanes, tree, renumbering.keeps_numbers)
-                )
+                same_numbers = renumbering.keeps_numbers
+                if binding.spread != Spread.LAYOUT or (same_numbers and lanes.lanes == lanes.saved_lanes):
+                    binding.load(sharing.share_of(columns, binding.spread, lanes, tree, same_numbers))
 
     def fill_all(self, stages: Mapping[str, Sequence[Stage]], config: Config, tree: RegionTree) -> None:
         self.check(config, tree)

@@ -22,7 +22,7 @@ class Lanes(NamedTuple):
 
 
 def share_of(columns: Columns, spread: Spread, lanes: Lanes, tree: RegionTree, same_numbers: bool) -> Columns:
-    if spread == Spread.SAME:
+    if "lane" not in columns or spread == Spread.JOINED:
         return columns
     own = columns["lane"] == lanes.lane % lanes.saved_lanes
     if spread == Spread.MERGED:
@@ -33,6 +33,8 @@ def share_of(columns: Columns, spread: Spread, lanes: Lanes, tree: RegionTree, s
         return take(columns, own)
     if spread == Spread.BY_ITEM:
         return take(columns, columns["item"] % lanes.lanes == lanes.lane)
+    if spread == Spread.BY_LISTENER:
+        return take(columns, columns.get("other_user", columns["user"]) % lanes.lanes == lanes.lane)
     if spread == Spread.BY_USER:
         return take(columns, (columns["user_key"] == 0) | (columns["user_key"] % lanes.lanes == lanes.lane))
     return take(columns, _counted_here(columns, own, partitioning.make(tree, lanes.lane, lanes.lanes), tree))

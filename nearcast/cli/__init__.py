@@ -1,5 +1,6 @@
 """The `nearcast` command."""
 
+import gc
 import sys
 
 import typer
@@ -43,7 +44,10 @@ app.command()(generate)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         app()
     except (NearcastError, OSError) as error:
         sys.exit(f"nearcast: {error}")
+    finally:
+        gc.freeze()  # Or Python would go through them all again as it ends.

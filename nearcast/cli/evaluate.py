@@ -58,7 +58,7 @@ def evaluate(
 
     _check(config, files, report, warm_up)
     tree, tally = load_tree(config.regions), Tally()
-    batches = ordered_events(read_files(files, columns), tree, tally.add)
+    batches = ordered_events(read_files(files, columns), tree, tally.add_decoded)
     events = concatenate([take(each, np.flatnonzero(each.rows["kind"] != Kind.REQUEST)) for each in batches])
     tally.report()
     stream = Stream(events)

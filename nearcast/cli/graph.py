@@ -58,7 +58,7 @@ def build(
     tree, tally = load_tree(config.regions), Tally()
     builder = Builder(config, POSTS if items == "posts" else HASHTAGS)
     if files:
-        batches = ordered_events(read_files(files, columns), tree, tally.add)
+        batches = ordered_events(read_files(files, columns), tree, tally.add_decoded)
     else:
         batches = in_order(_read_topics(config, topics or list(config.kafka.topics.input), tree, tally))
     if first := next(batches, None):

@@ -16,6 +16,7 @@ from nearcast.client.terminal import progress
 from schemas.config import Config
 
 if TYPE_CHECKING:
+    from operators.messages.event_columns import Events
     from schemas.rejections import Rejection
 
 
@@ -57,8 +58,12 @@ def replay(
     with contextlib.ExitStack() as stack:
         answers_file, rejected_file, trends_file = (_open(stack, path) for path in (output, rejected, trends))
 
-        def count(used: int, rejections: list["Rejection"]) -> None:
-            tally.add(used, rejections)
+        explains = config.explain
+
+        def count(events: "Events", rejections: list["Rejection"]) -> None:
+            nonlocal explains
+            explains |= bool(events.rows["explain"].any())
+            tally.add_decoded(events, rejections)
             rejected_file.writelines(rejection.json() + b"\n" for rejection in rejections)
 
         _empty(rejected_file)
@@ -66,6 +71,8 @@ def replay(
         if first := next(batches, None):  # All input is read by now, so a bad one costs no earlier results.
             _empty(answers_file)
             _empty(trends_file)
+            if not (trends or save or explains):
+                pipeline.skip_trends()
             with progress("Answering", tally.used, quiet=answers_file.isatty()) as advance:
                 for events in itertools.chain([first], batches):
                     for tick in pipeline.run(events, batch_size):

@@ -55,7 +55,9 @@ class Recommender:
         Their answers are not kept. Rejected records are summed up on standard error.
         """
         tally = Tally()
-        for events in ordered_events(read_records([*map(Path, files)], columns), self._tree, tally.add):
+        for events in ordered_events(
+            read_records([*map(Path, files)], columns), self._tree, tally.add_decoded
+        ):
             for _ in self._pipeline.run(events):
                 pass
         tally.report()

@@ -3,10 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from nearcast.client.terminal import printable
 from schemas.errors import NearcastError
 from schemas.rejections import Rejection
+
+if TYPE_CHECKING:
+    from operators.messages.event_columns import Events
 
 
 class Tally:
@@ -22,6 +26,9 @@ class Tally:
         for rejection in rejected:
             self._causes[rejection.cause] += 1
             self._first.setdefault(rejection.cause, rejection)
+
+    def add_decoded(self, events: "Events", rejected: Iterable[Rejection]) -> None:
+        self.add(len(events.rows), rejected)
 
     def report(self) -> None:
         """Say how many records were rejected and why. Fail if nothing could be used."""

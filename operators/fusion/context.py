@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from operators.fusion import readers, trending
 from operators.fusion.output import item_store, listing
 from operators.fusion.output.item_store import ItemStore
 from operators.fusion.output.listing import Page
+from operators.fusion.readers import Readers
+from operators.fusion.trending import Trending
 from operators.messages.candidates import Inbox
 from operators.messages.tick import Op, Tick, user_lane
 from operators.native.kernel import inline
-from operators.users import interactions
-from operators.users.interactions import Interactions
 from operators.users.moderation.visibility import Policy
 
 
@@ -18,28 +19,38 @@ class Context(NamedTuple):
     tick: Tick
     inbox: Inbox
     store: ItemStore
-    interactions: Interactions
+    readers: Readers
+    trending: Trending
     policy: Policy
     page: Page
 
 
 def walk(apply: Callable[..., None], answer: Callable[..., None]) -> Callable[..., None]:
-    """A way through a tick: `apply(state, context, change)`, or `answer(state, work, context, at)`."""
+    """It calls `apply(state, context, change, reader)`, or `answer(state, work, context, at)`."""
 
     @inline
     def walk_tick(state: Any, work: Any, context: Context) -> None:
         tick, policy = context.tick, context.policy
         listing.start_page(work.ranked)
         for at in range(len(tick.changes)):
+            item_store.look_ahead(context.store, tick, at, policy.lists)
             change = tick.changes[at]
             if not change.lists & policy.lists:
                 continue
             moment = tick.moments[change.moment]
             if change.op != Op.ASK and change.op != Op.TRAIN:
-                item_store.apply(context.store, policy, tick, change)
-                apply(state, context, change)
-                interactions.apply(context.interactions, change, moment.time)
-            elif user_lane(moment, policy.lanes) == policy.lane:
+                reader = readers.enter(context.readers, policy, tick, change)
+                item_store.apply(context.store, policy, tick, change, context.readers.interactions.dead_items)
+                apply(state, context, change, reader)
+                readers.apply(context.readers, reader, change, moment.time)
+                if change.op == Op.CLOCK:
+                    context.trending.counts[0].now = moment.now
+            elif user_lane(moment, policy.lanes) == policy.lane or readers.is_early(
+                context.readers, change, moment
+            ):
+                if moment.explain:
+                    trending.catch_up(context.trending, context.inbox.crossings, at)
                 answer(state, work, context, at)
+        trending.catch_up(context.trending, context.inbox.crossings, len(tick.changes))
 
     return walk_tick

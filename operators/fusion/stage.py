@@ -4,11 +4,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from operators.fusion import readers, trending
 from operators.fusion.context import Context
 from operators.fusion.output import item_store, listing, trend_records
+from operators.fusion.output.borrowing import Borrowing
 from operators.fusion.output.item_store import ItemStore
 from operators.fusion.output.listing import NAMED_USERS, Page, Reason, text_of
 from operators.fusion.output.writing import literal, put, put_byte, put_escaped, put_time, string_at
+from operators.fusion.readers import Readers
 from operators.messages import candidates
 from operators.messages.candidates import CANDIDATE, LEVELS
 from operators.messages.tick import (
@@ -27,8 +30,6 @@ from operators.native.tables.keys import NO_KEY, after
 from operators.native.tables.records import Buffer
 from operators.regions.tree import RegionTree
 from operators.runtime.stage import Batch, Stage
-from operators.users import interactions
-from operators.users.interactions import Interactions
 from operators.users.moderation import visibility
 from schemas.config import Config
 from schemas.limits import MAX_ID_BYTES, MAX_LIST_BYTES
@@ -53,7 +54,7 @@ class Ranker(Protocol):
 
 class _ListState(NamedTuple):
     store: ItemStore
-    interactions: Interactions
+    readers: Readers
     ranker: Any
 
 
@@ -68,28 +69,33 @@ class FusionStage(Stage):
     def __init__(
         self, config: Config, tree: RegionTree, lane: int, lanes: int, rankers: dict[int, Ranker]
     ) -> None:
-        self._lane, self._lanes, self.rankers = lane, lanes, rankers
+        self.lane, self.lanes, self.rankers = lane, lanes, rankers
         self._places = listing.places_of(tree)
         self._place_bytes = 2 * sum(int(np.diff(s.ends, prepend=0).max()) for s in (tree.ids, tree.names))
         self.stores = {lists: item_store.make(config, lists) for lists in rankers}
         self._policies = {lists: visibility.make_policy(config, lists, lane, lanes) for lists in rankers}
         self.lists = {
-            lists: _ListState(self.stores[lists], interactions.make(config.capacity, lists), ranker.state)
+            lists: _ListState(self.stores[lists], readers.make(config.capacity, lists), ranker.state)
             for lists, ranker in rankers.items()
         }
         self.state = _State(**{LIST_NAMES[lists]: state for lists, state in self.lists.items()})
+        self._trending, self._borrowing = trending.make(config.capacity.trends), None
+        if HASHTAGS in rankers:
+            seen, policy = self.stores[HASHTAGS].visibility, self._policies[HASHTAGS]
+            self._borrowing = Borrowing(self._places, self._trending, seen, policy)
         self._candidates = Buffer(CANDIDATE)
         self._pages = {lists: Buffer(np.uint8) for lists in LIST_NAMES}
         self._answers, self._trends = Buffer(np.uint8), Buffer(np.uint8)
 
     def process(self, inputs: list[Batch]) -> list[Batch]:
-        tick, inbox = tick_of(inputs[self._lane]), candidates.receive(inputs, self._candidates)
+        tick, inbox = tick_of(inputs[self.lane]), candidates.receive(inputs, self._candidates)
         asks, asked = queries(tick, Op.ASK)
         longest = 2 * min(MAX_ID_BYTES, int((tick.moments["end"] - tick.moments["start"]).max(initial=0)))
         pages = {lists: self._page(lists, tick, asked, longest) for lists in LIST_NAMES}
+        self._trending.counts[0] = 0, inputs[self.lane]["present"][0]
         for lists, ranker in self.rankers.items():
-            store, used, _ = self.lists[lists]
-            ranker.run(Context(tick, inbox, store, used, self._policies[lists], pages[lists]))
+            store, own, _ = self.lists[lists]
+            ranker.run(Context(tick, inbox, store, own, self._trending, self._policies[lists], pages[lists]))
 
         room = sum(int(page.spans.max(initial=0)) for page in pages.values())
         room += len(asks) * (_FRAME_BYTES + 3 * longest + 3 * self._place_bytes)
@@ -99,14 +105,15 @@ class FusionStage(Stage):
             np.empty(len(asks), np.int32),
         )
         count, size = _join(
-            tick, asks, self._lane, self._lanes, pages[HASHTAGS], pages[POSTS], text, ends, sequence
+            tick, asks, self.lane, self.lanes, pages[HASHTAGS], pages[POSTS], text, ends, sequence
         )
         answers = {"answers": text[:size], "ends": ends[:count], "sequence": sequence[:count]}
-        return [answers | {"trends": self._write_trends(inputs[self._lane]["trends"])}]
+        return [answers | {"trends": self._write_trends(inputs)}]
 
-    def _write_trends(self, lists: Array) -> Array:
-        if not len(lists):
+    def _write_trends(self, inputs: list[Batch]) -> Array:
+        if not self._borrowing:
             return self._trends.take(0)
+        lists = self._borrowing.due([batch["trends"] for batch in inputs], self.lane)
         names, policy = self.stores[HASHTAGS], self._policies[HASHTAGS]
         entry = _FRAME_BYTES + int(names.counts[0]["longest"])
         text = self._trends.take(
@@ -115,9 +122,9 @@ class FusionStage(Stage):
         return text[: trend_records.write(names, policy, self._places, lists, text)]
 
     def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        changes = inputs[self._lane]["changes"]
+        changes = inputs[self.lane]["changes"]
         inputs = [candidates.only_training(batch, changes) for batch in inputs]
-        inputs[self._lane] = without_queries(inputs[self._lane])
+        inputs[self.lane] = without_queries(inputs[self.lane])
         return inputs
 
     def metrics(self) -> dict[str, float]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.tick import Op, Tick
+from operators.messages.tick import Op, Tick, event_end, used_by
 from operators.native.kernel import Array, inline, u32, u64
 from operators.native.tables import rows
 from operators.native.tables.index import NONE
-from operators.native.tables.records import tally
+from operators.native.tables.records import tally, zeros
 from operators.native.tables.rows import Rows
 
 BARRED = 0
@@ -24,7 +24,7 @@ class CandidateSet(NamedTuple):
 
 
 def make(items: int, most: int) -> CandidateSet:
-    return CandidateSet(np.zeros(items, np.int32), np.zeros(most + 1, np.int32), tally("base", "size"))
+    return CandidateSet(zeros(items, np.int32), np.zeros(most + 1, np.int32), tally("base", "size"))
 
 
 @inline
@@ -33,23 +33,46 @@ def size(candidate_set: CandidateSet) -> int:
 
 
 @inline
-def start(candidate_set: CandidateSet, taken: Rows, tick: Tick, at: int, lists: int) -> None:
-    """Empty the set for the query at change `at`, and bar what its user has used or excluded."""
-    counts, tickets = candidate_set.counts[0], candidate_set.tickets
+def start(candidate_set: CandidateSet, taken: Rows, owner: int, tick: Tick, at: int, lists: int) -> None:
+    """Empty the set for the query at change `at`. Bar what it excludes, and the row of `owner`, if any."""
+    _empty(candidate_set)
+    if owner != NONE:
+        used, base = rows.of(taken, owner), candidate_set.counts[0].base
+        for entry in range(len(used)):
+            candidate_set.tickets[u32(used[entry].id)] = base
+    _bar_excluded(candidate_set, tick, at, lists)
+
+
+@inline
+def start_from_tick(candidate_set: CandidateSet, tick: Tick, at: int, lists: int) -> None:
+    """As `start`, in a lane that knows only those of the user's items that came with the query."""
+    _empty(candidate_set)
+    used, base = used_by(tick, tick.moments[tick.changes[at].moment], lists), candidate_set.counts[0].base
+    for entry in range(len(used)):
+        candidate_set.tickets[u32(used[entry])] = base
+    if tick.changes[at].op == Op.TRAIN:  # What its event takes up is still to be predicted.
+        for change in tick.changes[at : event_end(tick, at)]:
+            if (change.op == Op.ADOPT or change.op == Op.NOTE) and change.lists == lists:
+                candidate_set.tickets[change.item] = 0
+    _bar_excluded(candidate_set, tick, at, lists)
+
+
+@inline
+def _empty(candidate_set: CandidateSet) -> None:
+    counts = candidate_set.counts[0]
     if counts.base > 2**30:
         counts.base = 0
-        for item in range(len(tickets)):
-            tickets[item] = 0
-    base = counts.base + counts.size + 1
-    counts.base, counts.size = base, 1
-    if tick.changes[at].user != NONE:
-        used = rows.of(taken, tick.changes[at].user)
-        for entry in range(len(used)):
-            tickets[u32(used[entry].id)] = base
+        for item in range(len(candidate_set.tickets)):
+            candidate_set.tickets[item] = 0
+    counts.base, counts.size = counts.base + counts.size + 1, 1
+
+
+@inline
+def _bar_excluded(candidate_set: CandidateSet, tick: Tick, at: int, lists: int) -> None:
     while at > 0 and tick.changes[at - 1].op == Op.EXCLUDE:
         at -= 1
         if tick.changes[at].lists == lists:
-            tickets[tick.changes[at].item] = base
+            bar(candidate_set, tick.changes[at].item)
 
 
 @inline

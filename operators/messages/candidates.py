@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.tick import Op, Tick, queries, user_lane
-from operators.native.kernel import Array, Record, inline
+from operators.messages.tick import Op, Tick, user_lane
+from operators.native.kernel import Array, Record, inline, kernel
 from operators.native.tables.records import Buffer, record
 from operators.regions.treefile import MAX_DEPTH
 from operators.runtime.stage import Batch
@@ -40,11 +40,12 @@ CANDIDATE = record(
     marks=np.uint8,
 )
 CROWD = 1  # Three accounts have just taken it up here.
-TRENDING = 2  # On one level's part: enough accounts have used it in that region.
 
 TREND_LENGTH = 10
 TREND_LIST = record(
-    time=np.int64,
+    time=np.int64,  # Of the region's last use, to the hour. In a record that is due, the present.
+    version=np.int64,
+    losses=np.int64,  # It grows whenever a hashtag may have stopped trending there.
     region=np.int32,
     source=np.int32,
     size=np.int32,
@@ -52,6 +53,9 @@ TREND_LIST = record(
     accounts=(np.int32, TREND_LENGTH),
     scores=(np.float32, TREND_LENGTH),
 )
+CROSSING = record(change=np.int32, region=np.int32, item=np.int32, trends=np.bool_)
+"""A change makes a hashtag start or stop trending in a region."""
+
 HEAD = record(
     change=np.int32,  # The query.
     start=np.int32,  # Its candidates from one origin.
@@ -63,7 +67,7 @@ HEAD = record(
 
 
 class Outbox(NamedTuple):
-    """One row of each array for each fusion lane."""
+    """One row of each array for each fusion lane, and a last one for what all of them get."""
 
     heads: Array
     candidates: Array
@@ -75,6 +79,7 @@ class Inbox(NamedTuple):
 
     heads: Array
     candidates: Array
+    crossings: Array  # In order of their changes.
 
 
 @inline
@@ -92,40 +97,65 @@ class Sender:
 
     def outbox(self, tick: Tick, extra: int) -> Outbox:
         """Room for what each model sends for every query, and `extra` more candidates for each."""
-        asks, moments = queries(tick, Op.ASK, Op.TRAIN)
-        heads = self._models * np.where(moments["explain"], 1 + LEVELS, 1) + 1
-        candidates = (
-            heads * (np.where(asks["op"] == Op.TRAIN, TRAINING_K, moments["k"].astype(int)) + _SPARE) + extra
-        )
+        rows = self._lanes + 1
+        heads, candidates = _room(tick, self._lanes, self._models, extra, np.zeros((2, rows), np.int64))
         return Outbox(
-            self._heads.take(self._lanes * int(heads.sum())).reshape(self._lanes, -1),
-            self._candidates.take(self._lanes * int(candidates.sum())).reshape(self._lanes, -1),
-            np.zeros(self._lanes, record(heads=np.int64, candidates=np.int64)),
+            self._heads.take(rows * heads).reshape(rows, -1),
+            self._candidates.take(rows * candidates).reshape(rows, -1),
+            np.zeros(rows, record(heads=np.int64, candidates=np.int64)),
         )
 
 
-def sort_heads(outbox: Outbox) -> None:
-    """Put what several models have sent in order of its queries."""
-    for heads, counts in zip(outbox.heads, outbox.counts, strict=True):
-        sent = heads[: counts["heads"]]
-        sent[:] = sent.take(np.argsort(sent["change"], kind="stable"))
+@inline
+def _row(change: Record, moment: Record, lanes: int) -> int:
+    return lanes if moment.early and change.op == Op.TRAIN else user_lane(moment, lanes)
 
 
-def batches(outbox: Outbox) -> list[Batch]:
-    return [
-        {
-            "heads": heads[: counts["heads"]],
-            "candidates": candidates[: counts["candidates"]],
-            "trends": np.zeros(0, TREND_LIST),
-        }
-        for heads, candidates, counts in zip(*outbox, strict=True)
+@kernel
+def _room(tick: Tick, lanes: int, models: int, extra: int, needed: Array) -> tuple[int, int]:
+    """The most heads and candidates that one fusion lane may get."""
+    most_heads = most_candidates = 0
+    for change in tick.changes:
+        if (change.op == Op.ASK or change.op == Op.TRAIN) and change.lists:
+            moment = tick.moments[change.moment]
+            lane, heads = _row(change, moment, lanes), 1 + models * (1 + LEVELS * moment.explain)
+            needed[0, lane] += heads
+            needed[1, lane] += heads * wanted(change, moment) + extra
+            most_heads, most_candidates = (
+                max(most_heads, needed[0, lane]),
+                max(most_candidates, needed[1, lane]),
+            )
+    return most_heads, most_candidates
+
+
+NOTHING: Batch = {
+    "heads": np.zeros(0, HEAD),
+    "candidates": np.zeros(0, CANDIDATE),
+    "trends": np.zeros(0, TREND_LIST),
+    "crossings": np.zeros(0, CROSSING),
+    "present": np.zeros(1, np.int64),  # Before the tick.
+}
+"""The columns that a trends lane sends to each fusion lane."""
+
+
+def batches(outbox: Outbox, common: Batch) -> list[Batch]:
+    *own, for_all = [
+        common | {"heads": heads[:head_count], "candidates": candidates[:count]}
+        for heads, candidates, (head_count, count) in zip(*outbox[:2], outbox.counts.tolist(), strict=True)
     ]
+    return [_with(batch, for_all) for batch in own] if len(for_all["heads"]) else own
+
+
+def _with(batch: Batch, more: Batch) -> Batch:
+    heads = _joined([batch, more], "heads")
+    heads["start"][len(batch["heads"]) :] += len(batch["candidates"])
+    return batch | {"heads": heads, "candidates": _joined([batch, more], "candidates")}
 
 
 @inline
 def send(outbox: Outbox, tick: Tick, at: int, lists: int, part: tuple[int, int], size: int) -> Array:
     """Return `size` candidates of an origin and a level for the query at change `at`, to be filled."""
-    lane = user_lane(tick.moments[tick.changes[at].moment], len(outbox.counts))
+    lane = _row(tick.changes[at], tick.moments[tick.changes[at].moment], len(outbox.counts) - 1)
     counts = outbox.counts[lane]
     head = outbox.heads[lane, counts.heads]
     head.change, head.start, head.size, head.lists = at, counts.candidates, size, lists
@@ -135,29 +165,32 @@ def send(outbox: Outbox, tick: Tick, at: int, lists: int, part: tuple[int, int],
     return outbox.candidates[lane][head.start : head.start + size]
 
 
+def _joined(inputs: Sequence[Batch], name: str, out: Array | None = None) -> Array:
+    """As bytes, since NumPy copies records field by field."""
+    parts = [batch[name].view(np.uint8) for batch in inputs]
+    return np.concatenate(parts, out=None if out is None else out.view(np.uint8)).view(NOTHING[name].dtype)
+
+
 def receive(inputs: Sequence[Batch], buffer: Buffer) -> Inbox:
     sizes = [len(batch["candidates"]) for batch in inputs]
-    heads = np.concatenate([batch["heads"].view(np.uint8) for batch in inputs]).view(HEAD)
+    heads, crossings = _joined(inputs, "heads"), _joined(inputs, "crossings")
     heads["start"] += np.repeat(np.cumsum(sizes) - sizes, [len(batch["heads"]) for batch in inputs])
-    candidates = buffer.take(sum(sizes))
-    np.concatenate([batch["candidates"].view(np.uint8) for batch in inputs], out=candidates.view(np.uint8))
     # Trends come first within a query, whichever lane sent them.
     order = np.argsort(2 * heads["change"] + (heads["origin"] == Origin.PROPAGATION), kind="stable")
-    return Inbox(heads.take(order), candidates)
+    return Inbox(
+        heads.take(order),
+        _joined(inputs, "candidates", buffer.take(sum(sizes))),
+        crossings.take(np.argsort(crossings["change"], kind="stable")),
+    )
 
 
 def only_training(batch: Batch, changes: Array) -> Batch:
-    """The same batch without the candidates for answers."""
-    keep = changes["op"][batch["heads"]["change"]] == Op.TRAIN
-    heads = batch["heads"].compress(keep)
+    """The same batch without the candidates for answers, and without what is told of trends."""
+    heads = batch["heads"].compress(changes["op"][batch["heads"]["change"]] == Op.TRAIN)
     starts = np.cumsum(heads["size"]) - heads["size"]
     picked = np.repeat(heads["start"] - starts, heads["size"]) + np.arange(heads["size"].sum())
     heads["start"] = starts
-    return batch | {
-        "heads": heads,
-        "candidates": batch["candidates"].take(picked),
-        "trends": batch["trends"][:0],
-    }
+    return batch | NOTHING | {"heads": heads, "candidates": batch["candidates"].take(picked)}
 
 
 @inline

@@ -70,6 +70,9 @@ PROMOTED = 2  # A REPEAT that counts already becomes the ADOPT, since that was u
 
 EVERYBODY = NO_KEY
 NEVER_TRUSTED = 2**31 - 1
+CONTEXT = 3  # A user's latest items that lead to the next.
+_AHEAD = 12
+MOST_USED = 512  # Of a user's items, the latest that travel with a query. Fusion knows them all.
 
 MOMENT = record(
     time=np.int64,  # When the event counts: its own time, unless that is too far ahead.
@@ -88,6 +91,12 @@ MOMENT = record(
     named=np.uint8,
     include=np.uint8,
     young=np.bool_,  # The user's account is known to be under a week old.
+    lane=np.uint8,  # The trends lane that scores its queries.
+    copied=np.bool_,  # Every trends lane counts its subtree.
+    early=np.bool_,  # Every fusion lane learns from it.
+    used=np.int32,  # See `used_by`.
+    used_hashtags=np.int16,
+    used_posts=np.int16,
 )
 
 CHANGE = record(
@@ -99,6 +108,26 @@ CHANGE = record(
     user=np.int32,
     item=np.int32,  # A slot,
     text=np.int32,  # and where its name is. An op that is about no item has a function that reads these.
+    label=np.int32,  # Where `is_labelled`: the item's, after the change.
+    earlier=np.int32,  # Of an ADOPT or UNDO: how many other items the user has,
+    before=(np.int32, CONTEXT),  # and those that came just before this one, the nearest first, or NONE.
+)
+
+LABEL_FIELDS = {
+    "key": np.int64,
+    "folded": np.int64,  # For a hashtag.
+    "owner": np.int64,  # The key of the author, or else of the only account to take the item up.
+    "active": np.int64,  # When it was last written or taken up.
+    "hashtags": np.int16,  # How many keys of hashtags a post has. Where fewer are kept, it is hidden.
+    "labels": np.uint8,
+    "authored": np.bool_,  # The owner is known to be the author.
+    "unlisted": np.bool_,
+}
+LABEL = record(
+    **LABEL_FIELDS,
+    retagged=np.bool_,  # The change has set the post's hashtags.
+    size=np.uint16,  # Their keys are in `hashtag_keys`.
+    start=np.int32,
 )
 
 EDGE = record(id=np.int32, similarity=np.float32)
@@ -111,6 +140,9 @@ class Tick(NamedTuple):
     text: Array
     edges: Array
     rules: Array = np.zeros(0, RULE)
+    labels: Array = np.zeros(0, LABEL)
+    hashtag_keys: Array = np.zeros(0, np.int64)
+    used: Array = np.zeros(0, np.int32)
 
 
 def lists_of(config: Config) -> list[int]:
@@ -135,6 +167,37 @@ def without_queries(batch: Batch) -> Batch:
     changes = batch["changes"].view(np.uint8).copy().view(CHANGE)
     changes["lists"] *= changes["op"] != Op.ASK
     return batch | {"changes": changes}
+
+
+def with_training_only(batch: Batch, lane: int) -> Batch:
+    """As `without_queries`, and without the used items that came with those queries."""
+    batch = without_queries(batch)
+    moments = batch["moments"].view(np.uint8).copy().view(MOMENT)
+    trains = queries(tick_of(batch), Op.TRAIN)[0]["moment"]
+    trains = trains[moments["lane"][trains] == lane]
+    sizes = (moments["used_hashtags"] + moments["used_posts"])[trains].astype(np.int64)
+    starts = np.cumsum(sizes) - sizes
+    picked = np.repeat(moments["used"][trains] - starts, sizes) + np.arange(sizes.sum())
+    moments["used"][trains] = starts
+    return batch | {"moments": moments, "used": batch["used"].take(picked)}
+
+
+@inline
+def is_use(change: Record) -> bool:
+    op = change.op
+    return (op == Op.ADOPT) | (op == Op.REPEAT) | (op == Op.NOTE) | (op == Op.RENOTE)
+
+
+@inline
+def is_labelled(change: Record) -> bool:
+    return is_use(change) | (change.op == Op.EDIT) | (change.op == Op.UNLIST) | (change.op == Op.RELIST)
+
+
+@inline
+def used_by(tick: Tick, moment: Record, lists: int) -> Array:
+    """The latest items of a query's user, as of the end of its event. Only the moment's lane has them."""
+    start = moment.used + moment.used_hashtags * (lists == POSTS)
+    return tick.used[start : start + (moment.used_posts if lists == POSTS else moment.used_hashtags)]
 
 
 @inline
@@ -176,6 +239,13 @@ def followed_of(follow: Record) -> tuple[int, int]:
 def trusted_from(trust: Record) -> int:
     """An epoch minute, or NEVER_TRUSTED."""
     return trust.item
+
+
+@inline
+def upcoming(tick: Tick, at: int) -> tuple[Record, Record]:
+    """A change far ahead and one that is nearer, for a walk to prefetch in two steps."""
+    last = len(tick.changes) - 1
+    return tick.changes[min(at + 2 * _AHEAD, last)], tick.changes[min(at + _AHEAD, last)]
 
 
 @inline

@@ -18,19 +18,21 @@ def restore(make: Callable[[Capacity], Stage], capacity: Capacity, journal: Jour
     sizes = {
         name: int(journal.identity.get(CAPACITY + name, size)) for name, size in asdict(capacity).items()
     }
-    saved = Capacity(**sizes)
-    stage, version = make(saved), journal.version
+    saved, version = Capacity(**sizes), journal.version
+    if version < STATE_VERSION and not saved.replica:  # Its lanes knew every user and item, and go on so.
+        saved = replace(saved, replica=max(sizes[name] for name in _NUMBERED))
+    stage = make(saved)
     log = ([*map(unpack, msgspec.msgpack.decode(entry))] for entry in journal.replay())
     if version < STATE_VERSION:
         from operators.runtime.format_1 import migration  # These two have kernels of their own.
 
-        migration.restore(stage, journal, log)
+        migration.restore(stage, saved, journal, log)
     else:
         journal.fill(stage.arrays())
         for inputs in log:
             stage.relearn(inputs)
 
-    capacity = _with_numbers_kept(capacity, saved)
+    capacity = _with_numbers_kept(replace(capacity, replica=capacity.replica or saved.replica), saved)
     if capacity != saved:
         from operators.runtime.portable.stages import transfer
 

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.tick import CHANGE, EDGE, Op, Tick
+from operators.messages.tick import CHANGE, EDGE, Op, Tick, is_use, upcoming
+from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables import rows
-from operators.native.tables.records import Buffer, record, tally
+from operators.native.tables.records import Buffer, record, tally, zeros
 from operators.simgraph import neighbours, similarity
 from operators.simgraph import scope as scopes
 from operators.simgraph.scope import Scope, Update, Walk
@@ -66,8 +67,8 @@ class Graph:
         scoped = by_follows or update != Update.RECOMPUTE or as_published
         self.state = _State(
             similarity.make(config.capacity, lists),
-            np.zeros(users, record(staleness=np.float32, queued=np.bool_)),
-            np.zeros(users, record(user=np.int32, since=np.uint32)),
+            zeros(users, record(staleness=np.float32, queued=np.bool_)),
+            zeros(users, record(user=np.int32, since=np.uint32)),
             tally("head", "tail", "adoptions", "debt", "age_s"),
             scopes.make(config.capacity) if scoped else (),
             tally("next", "end") if scoped else (),
@@ -108,8 +109,9 @@ def _run(
     edges: Array,
 ) -> tuple[int, int]:
     counts, written, edge = state.counts[0], 0, len(tick.edges)
-    for change in tick.changes:
-        changes[written] = change
+    for at in range(len(tick.changes)):
+        _look_ahead(state, tick, at, lists)
+        change = changes[written] = tick.changes[at]
         written += 1
         if not change.lists & lists or change.op == Op.ASK:
             continue
@@ -153,6 +155,19 @@ def _run(
             refresh.lists, refresh.recount = lists, 0
             written, edge = written + 1, edge + size
     return written, edge
+
+
+@inline
+def _look_ahead(state: _State, tick: Tick, at: int, lists: int) -> None:
+    taken, adopters = state.adoptions.interactions.taken, state.adoptions.adopters
+    far, near = upcoming(tick, at)
+    if far.lists == lists and is_use(far):
+        prefetch(taken.spans, far.user)
+        prefetch(adopters.spans, far.item)
+        prefetch(state.users, far.user)
+    if near.lists == lists and is_use(near):
+        prefetch(taken.cells, taken.spans[near.user].start + taken.spans[near.user].size)
+        prefetch(adopters.cells, adopters.spans[near.item].start + adopters.spans[near.item].size)
 
 
 @routine

@@ -1,9 +1,12 @@
-"""SimGraph's propagation, for the posts of one lane.
+"""SimGraph's propagation, in one lane.
 
     p(u, t) = Σ over v in F[u] of p(v, t) · sim(u, v) / |F[u]|,  and 1 for those who shared t
 
 The system is linear, so a share only pushes its own change of p along the edges, until what is
 left is below β. Posts propagate independently, which is why lanes can split them.
+
+That needs every edge in every lane. With `one_hop`, a share reaches only the sharer's own listeners,
+so lanes split the listeners instead, and each edge is kept once.
 """
 
 from typing import NamedTuple
@@ -16,8 +19,9 @@ from operators.messages.tick import POSTS, Op, Tick, edges_of
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables import rows
 from operators.native.tables.index import NONE
-from operators.native.tables.records import record
+from operators.native.tables.records import record, zeros
 from operators.native.tables.rows import Rows
+from operators.users import interactions
 from schemas.config import Config
 
 _NEGLIGIBLE = 1e-12  # Ends a walk round a cycle when β is 0.
@@ -42,6 +46,7 @@ class _Settings(NamedTuple):
     inbox: int
     most_sent: int
     catches_up: bool
+    one_hop: bool
 
 
 class _Work(NamedTuple):
@@ -55,32 +60,39 @@ class Propagation:
     """The edges, reversed, and each user's probabilities for this lane's posts."""
 
     def __init__(
-        self, config: Config, lane: int, lanes: int, most_sent: int, catches_up: bool = True
+        self,
+        config: Config,
+        lane: int,
+        lanes: int,
+        most_sent: int,
+        catches_up: bool = True,
+        one_hop: bool = False,
     ) -> None:
         capacity, graph = config.capacity, config.simgraph
         self.state = _State(
             rows.make(capacity.users, capacity.edges, _LISTENER),
-            np.zeros(capacity.users, record(version=np.int32, strongest=np.float32, tidy_at=np.int32)),
+            zeros(capacity.users, record(version=np.int32, strongest=np.float32, tidy_at=np.int32)),
             rows.make(capacity.users, capacity.history, _ARRIVAL),
-            np.zeros(capacity.posts, record(shares=np.int32, dead=np.bool_)),
+            zeros(capacity.posts, record(shares=np.int32, dead=np.bool_)),
         )
-        self.most_sent, inbox = most_sent, max(graph.inbox, most_sent)
+        self.most_sent, self.one_hop, inbox = most_sent, one_hop, max(graph.inbox, most_sent)
         self._settings = _Settings(
             lane,
             lanes,
             graph.beta,
             graph.popular_k,
             graph.popular_q,
-            graph.reach,
+            -(-graph.reach // lanes) if one_hop else graph.reach,
             inbox,
             most_sent,
             catches_up,
+            one_hop,
         )
         self._work = _Work(
-            np.zeros(capacity.users, np.float64),
-            np.zeros(capacity.users + 1, np.int32),
-            np.zeros(capacity.posts, np.float32),
-            np.zeros(capacity.posts + 1, np.int32),
+            zeros(capacity.users, np.float64),
+            zeros(capacity.users + 1, np.int32),
+            zeros(capacity.posts, np.float32),
+            zeros(capacity.posts + 1, np.int32),
         )
 
     def run(self, tick: Tick, outbox: Outbox) -> None:
@@ -95,25 +107,31 @@ def _run(state: _State, settings: _Settings, work: _Work, dead: Array, tick: Tic
         if not change.lists & POSTS:
             continue
         if op == Op.ADOPT or op == Op.CREDIT or op == Op.UNDO:
-            if change.item % settings.lanes == settings.lane:
+            if settings.one_hop:
+                _share_one_hop(state, settings, change.user, change.item, op != Op.UNDO)
+            elif change.item % settings.lanes == settings.lane:
                 _share(state, settings, work, change.user, change.item, op != Op.UNDO)
-        elif (op == Op.ASK or op == Op.TRAIN) and change.user != NONE:
+        elif (op == Op.ASK or op == Op.TRAIN) and change.user != NONE and _has(settings, change.user):
             _send(state, settings, tick, at, outbox)
-        elif op == Op.NEIGHBOURS:
+        elif op == Op.NEIGHBOURS and _has(settings, change.user):
             edges = edges_of(tick, change)
             link(state, change.user, edges)
             if settings.catches_up:
                 _catch_up(state, settings, work, change.user, edges)
         elif op == Op.DROP_USER:
-            state.users[change.user].version += 1
+            state.users[change.user].version += _has(settings, change.user)
             rows.clear(state.listeners, change.user)
             rows.clear(state.inboxes, change.user)
         elif op == Op.DROP_ITEM:
             state.posts[change.item].shares, dead[change.item] = 0, True
         elif op == Op.PURGE_ITEMS:
             rows.purge(state.inboxes, dead)
-            for post in range(len(dead)):
-                dead[post] = False
+            interactions.revive(dead)
+
+
+@inline
+def _has(settings: _Settings, listener: int) -> bool:
+    return not settings.one_hop or listener % settings.lanes == settings.lane
 
 
 @routine
@@ -212,6 +230,21 @@ def _share(state: _State, settings: _Settings, work: _Work, sharer: int, post: i
                     work.queue[tail % len(work.queue)] = listener.id
                     tail += 1
                 work.pending[listener.id] += passed
+
+
+@inline
+def _share_one_hop(state: _State, settings: _Settings, sharer: int, post: int, shared: bool) -> None:
+    """Tell the latest of the sharer's listeners."""
+    listeners, reach = rows.of(state.listeners, sharer), settings.reach
+    rows.prefetch_last(state.inboxes, listeners[max(0, len(listeners) - reach) :], settings.inbox)
+    for at in range(len(listeners) - 1, -1, -1):
+        listener = listeners[at]
+        if listener.version == state.users[listener.id].version:
+            if listener.weight >= settings.beta:
+                _arrival(state, settings, listener.id, post).received += listener.weight * (2 * shared - 1)
+            reach -= 1
+            if reach == 0:
+                return
 
 
 @inline

@@ -12,6 +12,7 @@ import numpy as np
 from operators.messages.tick import Tick
 from operators.native.kernel import Array, Record, f32, inline, routine, u32, u64
 from operators.native.tables import rows
+from operators.native.tables.records import zeros
 from operators.native.tables.rows import Rows
 from operators.simgraph import neighbours, similarity
 from operators.simgraph.similarity import Adoptions, Limits, Search
@@ -48,14 +49,14 @@ def make(capacity: Capacity) -> Scope:
 
 def make_walk(adoptions: Adoptions) -> Walk:
     users, items = len(adoptions.interactions.dead_users), len(adoptions.popularity)
-    return Walk(np.zeros(users, np.bool_), np.zeros(items, f32), np.zeros(users + 1, np.int32))
+    return Walk(zeros(users, np.bool_), zeros(items, f32), zeros(users + 1, np.int32))
 
 
 @routine
 def apply(scope: Scope, tick: Tick, change: Record, dead_users: Array) -> None:
     """Follow a change. Call it before the interactions, whose purge clears `dead_users`."""
-    neighbours.apply(scope.neighbours, tick, change, dead_users)
-    follows.apply(scope.follows, change, dead_users)
+    neighbours.apply(scope.neighbours, change.user, tick, change, dead_users)
+    follows.apply(scope.follows, change.user, change, dead_users)
 
 
 @routine

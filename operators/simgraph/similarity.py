@@ -13,7 +13,7 @@ import numpy as np
 from operators.messages.tick import Op
 from operators.native.kernel import Array, Record, f32, inline, routine, u32, u64
 from operators.native.tables import ranking, rows
-from operators.native.tables.records import record
+from operators.native.tables.records import record, zeros
 from operators.native.tables.rows import Rows
 from operators.users import interactions
 from operators.users.interactions import Interactions
@@ -54,13 +54,13 @@ def configured(graph: GraphConfig) -> Limits:
 def make(capacity: Capacity, lists: int) -> Adoptions:
     items = interactions.item_capacity(capacity, lists)
     adopters = rows.make(items, capacity.history, record(id=np.int32))
-    return Adoptions(interactions.make(capacity, lists), adopters, np.zeros(items, np.int32))
+    return Adoptions(interactions.make(capacity, lists), adopters, zeros(items, np.int32))
 
 
 def make_search(users: int, limits: Limits) -> Search:
     most, kept = min(users, limits.items * limits.adopters) + 1, limits.neighbours + ranking.PADDING
     return Search(
-        np.zeros(users, record(weight=f32, items=np.int32)),
+        zeros(users, record(weight=f32, items=np.int32)),
         np.zeros(most, np.uint32),
         np.zeros(most, f32),
         np.zeros(most + 1, np.int32),

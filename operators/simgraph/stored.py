@@ -10,7 +10,7 @@ from operators.messages.tick import BOTH, CHANGE, EDGE, MOMENT, Op, Tick
 from operators.native.kernel import Array, kernel
 from operators.native.tables import catalog
 from operators.native.tables.catalog import Catalog
-from operators.native.tables.keys import after, key_at
+from operators.native.tables.keys import after, key_at, keys_in
 from operators.runtime import arrayfile
 from schemas.config import Capacity
 from schemas.errors import NearcastError
@@ -35,7 +35,15 @@ class StoredGraph(NamedTuple):
         return digest.hexdigest()
 
     def tick(self) -> Tick:
-        return as_tick(self.degrees, self.neighbours, self.similarities)
+        """The changes that give every user their neighbours, each at a moment of that user."""
+        tick, keys = as_tick(self.degrees, self.neighbours, self.similarities), keys_in(self.names)
+        moments, users = np.zeros(len(tick.changes), MOMENT), tick.changes["user"]
+        moments["user"], moments["user_key"], tick.changes["moment"] = (
+            users,
+            keys[users],
+            np.arange(len(users)),
+        )
+        return tick._replace(moments=moments)
 
 
 def save(graph: StoredGraph, path: Path) -> None:

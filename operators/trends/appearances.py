@@ -10,7 +10,7 @@ from operators.native.kernel import Array, Record, f32, inline, routine
 from operators.native.tables import index
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import mix
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 from operators.regions.treefile import MAX_DEPTH
 
 FOREVER = 2**62
@@ -59,17 +59,17 @@ class Outlook(NamedTuple):
 
 def make(uses: int, pairs: int, nodes: int, users: int, by_count: bool) -> Appearances:
     return Appearances(
-        np.zeros(uses, _USE),
-        np.zeros(pairs + 1, _PAIR),
+        zeros(uses, _USE),
+        zeros(pairs + 1, _PAIR),
         index.make(pairs + 1),
         np.zeros((nodes, _BANDS if by_count else 1), np.int32),
-        np.zeros(users, np.int64),
+        zeros(users, np.int64),
         tally("gone", "added", "free"),
     )
 
 
 def make_outlook(table: Appearances) -> Outlook:
-    return Outlook(np.zeros(len(table.pairs), np.int32), tally("uses"))
+    return Outlook(zeros(len(table.pairs), np.int32), tally("uses"))
 
 
 @inline

@@ -7,9 +7,10 @@ Counts are stored as of the place's landmark time: a later adoption adds more th
 has to be faded until the landmark moves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.np.unsafe import ndarray
 
 from operators.native.decay import HALF_LIVES_S, SCALES, fade
 from operators.native.intrinsics import clear_record, prefetch
@@ -18,10 +19,11 @@ from operators.native.tables import catalog, ranking, rows
 from operators.native.tables.catalog import Catalog
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import mix
-from operators.native.tables.records import record
+from operators.native.tables.records import record, zeros
 from operators.native.tables.rows import Rows
 from operators.trends import quorum
 
+_as_tuple: Any = ndarray.to_fixed_tuple
 _LANDMARK_MS = int(30_000 * HALF_LIVES_S[0])  # 30 halvings, far inside the range of float32.
 _BY_SCALE = (np.float32, SCALES)
 _COUNT = record(id=np.int32, people=_BY_SCALE)
@@ -44,14 +46,15 @@ class Counts(NamedTuple):
     items: Array
 
 
-def make(capacity: int, items: int) -> Counts:
+def make(capacity: int, items: int, lanes: int) -> Counts:
+    """The cache is used all over from the start, so more lanes each get less of it."""
     places = capacity // 4
     return Counts(
         catalog.make(places),
-        np.zeros(places, _PLACE),
+        zeros(places, _PLACE),
         rows.make(places, capacity, _COUNT),
-        np.zeros(capacity // 4, _SPARE),
-        np.zeros(items, _ITEM),
+        zeros(capacity // (2 * max(2, lanes)), _SPARE),
+        zeros(items, _ITEM),
     )
 
 
@@ -112,10 +115,11 @@ def add(counts: Counts, slot: int, item: int, time: int, weight: float) -> None:
 @inline
 def weigh(shortlist: Array, factors: Array, scores: Array) -> None:
     """Score each entry as the sum of its counts times `factors`."""
+    by_scale = _as_tuple(factors, SCALES)  # Or a store might change them, and nothing is vectorised.
     for at in range(len(shortlist)):
         score = f32(0)
         for scale in range(SCALES):
-            score += shortlist[at].people[scale] * factors[scale]
+            score += shortlist[at].people[scale] * by_scale[scale]
         scores[at] = score
 
 

@@ -10,18 +10,19 @@ import numpy as np
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import BARRED, CandidateSet
 from operators.messages.candidates import CROWD, LEVELS, SPOT_LEVEL, WHOLE, Origin, Outbox
-from operators.messages.tick import EVERYBODY, Op, Tick, counted_at, event_end, weight_of
+from operators.messages.tick import EVERYBODY, Op, Tick, counted_at, event_end, upcoming, weight_of
 from operators.native import sums
 from operators.native.decay import HOURS_SCALE, SCALES, fade
-from operators.native.kernel import Array, Record, f32, inline, kernel, routine, u32, u64
-from operators.native.tables import rows
+from operators.native.intrinsics import prefetch
+from operators.native.kernel import Array, Record, f32, i64, inline, kernel, routine, u32, u64
+from operators.native.tables import cache, rows
 from operators.native.tables.index import NONE
+from operators.native.tables.records import zeros
 from operators.regions.treefile import COUNTRY_DEPTH
 from operators.trends import counts, partitioning, quorum, weights
 from operators.trends.counts import Counts
 from operators.trends.partitioning import OWNED_DEPTH, Partitioning
 from operators.users import interactions
-from operators.users.interactions import Interactions
 from operators.users.moderation import visibility
 from operators.users.moderation.visibility import Policy, Visibility
 from schemas.config import Config
@@ -35,7 +36,7 @@ _CROWD = f32(2.2)  # Three people within the hour reach this at a half-life of 2
 
 
 class _State(NamedTuple):
-    interactions: Interactions
+    dead_items: Array
     counts: Counts
     levels: Array
     visibility: Visibility
@@ -67,8 +68,8 @@ class Mixture:
     def __init__(self, config: Config, lists: int, regions: Partitioning) -> None:
         items = interactions.item_capacity(config.capacity, lists)
         self.state = _State(
-            interactions.make(config.capacity, lists),
-            counts.make(config.capacity.trends, items),
+            zeros(items, np.bool_),
+            counts.make(config.capacity.trends, items, regions.lanes),
             weights.make_levels(),
             visibility.make_replica(config, lists),
         )
@@ -105,25 +106,36 @@ def _run(
 ) -> None:
     lists = policy.lists
     for at in range(len(tick.changes)):
+        _look_ahead(state, tick, at, lists)
         change = tick.changes[at]
         if not change.lists & lists:
             continue
         moment = tick.moments[change.moment]
         if change.op == Op.ADOPT or change.op == Op.UNDO:
             _count(state, work, regions, policy, keep, change, moment)
-        elif (change.op == Op.ASK or change.op == Op.TRAIN) and partitioning.owns(regions, moment):
-            candidate_set.start(work.candidate_set, state.interactions.taken, tick, at, lists)
+        elif (change.op == Op.ASK or change.op == Op.TRAIN) and moment.lane == regions.lane:
+            candidate_set.start_from_tick(work.candidate_set, tick, at, lists)
             _score(state, work, regions, moment)
             _send(state, work, policy, tick, at, outbox)
             if change.op == Op.TRAIN:
                 _learn(state, work, tick, at, lists)
         elif change.op == Op.DROP_ITEM:
             counts.drop_item(state.counts, change.item)
+            state.dead_items[change.item] = True
         elif change.op == Op.PURGE_ITEMS:
-            rows.purge(state.counts.shortlists, state.interactions.dead_items)
-        if change.op != Op.ASK:
-            visibility.apply(state.visibility, policy, tick, change)
-            interactions.apply(state.interactions, change, moment.time)
+            rows.purge(state.counts.shortlists, state.dead_items)
+            interactions.revive(state.dead_items)
+        visibility.apply(state.visibility, policy, tick, change)
+
+
+@inline
+def _look_ahead(state: _State, tick: Tick, at: int, lists: int) -> None:
+    far, near = upcoming(tick, at)
+    if far.op == Op.ADOPT and far.lists == lists:
+        cache.prefetch_slot(state.visibility.cache, far.item)
+        prefetch(state.counts.items, far.item)
+    if near.op == Op.ADOPT and near.lists == lists:
+        visibility.prefetch_label(state.visibility, near.item)
 
 
 @inline
@@ -144,7 +156,7 @@ def _count(
     change: Record,
     moment: Record,
 ) -> None:
-    partitioning.trace(regions, moment, work.path)
+    partitioning.trace(regions, moment, moment.copied or moment.lane == regions.lane, work.path)
     counts.make_room(state.counts, LEVELS)
     for level in range(LEVELS):
         if work.path[level] != NONE:
@@ -172,6 +184,8 @@ def _count(
 def _discount_hidden(state: _State, policy: Policy, shortlist: Array, now: int, scores: Array) -> None:
     everybody = visibility.reader(state.visibility, policy, EVERYBODY, now, 0)
     for entry in range(len(shortlist)):
+        prefetch(state.visibility.items, cache.find(state.visibility.cache, shortlist[entry].id))
+    for entry in range(len(shortlist)):
         if not visibility.may_list(state.visibility, policy, everybody, shortlist[entry].id):
             scores[entry] *= _HIDDEN_WORTH
 
@@ -179,7 +193,7 @@ def _discount_hidden(state: _State, policy: Policy, shortlist: Array, now: int, 
 @inline
 def _open_places(state: _State, work: _Work, regions: Partitioning, moment: Record) -> int:
     """Fill the path with the slots of places that have enough accounts. Return its deepest region's level."""
-    partitioning.trace(regions, moment, work.path)
+    partitioning.trace(regions, moment, True, work.path)
     deepest, private = 0, False
     for level in range(LEVELS):
         if work.path[level] != NONE:
@@ -257,7 +271,7 @@ def _mark_crowds(work: _Work, shortlist: Array, left: float) -> None:
 
 @inline
 def _sum_from(work: _Work, level: int, position: int) -> float:
-    return work.sums[level, u64(position)] * f32(position < work.gathered[level])
+    return work.sums[level, u64(position)] * f32(i64(position) < work.gathered[level])
 
 
 @inline
@@ -265,7 +279,7 @@ def _send(state: _State, work: _Work, policy: Policy, tick: Tick, at: int, outbo
     moment, lists = tick.moments[tick.changes[at].moment], policy.lists
     totals, items = work.totals[1 : work.gathered[0]], work.candidate_set.items[1:]
     for position in range(len(totals)):
-        totals[position] *= f32(not state.interactions.dead_items[u32(items[position])])
+        totals[position] *= f32(not state.dead_items[u32(items[position])])
     reader, wanted = (
         visibility.reader_of(state.visibility, policy, moment),
         candidates.wanted(tick.changes[at], moment),

@@ -12,7 +12,7 @@ from operators.messages.tick import PROMOTED, Op, Tick
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import mix
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 from operators.regions.treefile import COUNTRY_DEPTH, MAX_DEPTH
 from operators.trends import appearances, factors, paper_scores, partitioning, quorum
 from operators.trends.appearances import FOREVER
@@ -44,12 +44,12 @@ class Paper:
             popularity=appearances.make(*(sizes if popularity else unused), by_count=True),
             recency=appearances.make(*(sizes if recency else unused), by_count=settings.timeless),
             factors=factors.make(capacity.users * factor, items * factor, config.paper.dimensions),
-            live=np.zeros(items, np.bool_),
+            live=zeros(items, np.bool_),
             weights=np.zeros((2, nodes)),
             blend=np.zeros(3),
             counts=tally("top", "draws"),
             visibility=visibility.make_replica(config, lists),
-            quorums=np.zeros(nodes * settings.is_source, record(**quorum.FIELDS)),
+            quorums=zeros(nodes * settings.is_source, record(**quorum.FIELDS)),
         )
         self.policy = visibility.make_policy(config, lists)
         shortlist = max(settings.shortlist, MOST_CANDIDATES)
@@ -156,7 +156,7 @@ def _enrol(quorums: Array, regions: Partitioning, moment: Record, joins: bool) -
 
 @routine
 def trace(settings: Settings, regions: Partitioning, moment: Record, path: Array) -> None:
-    partitioning.trace(regions, moment, path)
+    partitioning.trace(regions, moment, partitioning.owns(regions, moment), path)
     last = min(regions.depth[moment.region], settings.deepest)
     for level in range(LEVELS):
         if level > last or (level < last and not settings.whole_path):
@@ -202,7 +202,9 @@ def _introduce(state: State, settings: Settings, change: Record) -> None:
 def _draw(state: State, settings: Settings, work: Work, tick: Tick, at: int, wanted: int) -> int:
     """Fill `work.negatives` uniformly with items that the user has not used. Return how many."""
     counts, drawn = state.counts[0], 0
-    candidate_set.start(work.candidate_set, state.interactions.taken, tick, at, settings.lists)
+    candidate_set.start(
+        work.candidate_set, state.interactions.taken, tick.changes[at].user, tick, at, settings.lists
+    )
     candidate_set.bar(work.candidate_set, tick.changes[at].item)
     for _ in range(_DRAWS * wanted):
         counts.draws += 1
@@ -260,7 +262,9 @@ def _send(
     change = tick.changes[at]
     moment = tick.moments[change.moment]
     wanted = candidates.wanted(change, moment)
-    candidate_set.start(work.candidate_set, state.interactions.taken, tick, at, settings.lists)
+    candidate_set.start(
+        work.candidate_set, state.interactions.taken, tick.changes[at].user, tick, at, settings.lists
+    )
     appearances.look(state.popularity, work.window, moment.now - settings.window_ms)
     _add_candidates(state, settings, work, change.user, wanted)
     items = work.candidate_set.items[BARRED + 1 : candidate_set.size(work.candidate_set)]

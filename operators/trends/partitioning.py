@@ -34,7 +34,7 @@ def new_path() -> Array:
 
 
 @inline
-def _subtree(partitioning: Partitioning, node: int) -> int:
+def subtree(partitioning: Partitioning, node: int) -> int:
     """The top of the subtree that has the node, or the node itself if it is above them all."""
     while partitioning.depth[node] > OWNED_DEPTH:
         node = partitioning.parent[node]
@@ -42,22 +42,41 @@ def _subtree(partitioning: Partitioning, node: int) -> int:
 
 
 @inline
-def owns(partitioning: Partitioning, moment: Record) -> bool:
-    """Whether this lane answers for the moment. Those above the owned levels are spread over all."""
-    node = _subtree(partitioning, moment.region)
+def owner(partitioning: Partitioning, moment: Record) -> int:
+    """The lane that answers for the moment. Those above the owned levels are spread over all."""
+    node = subtree(partitioning, moment.region)
     key = node if partitioning.depth[node] == OWNED_DEPTH else moment.spot or moment.user_key
-    return mix(key, 0) % partitioning.lanes == partitioning.lane
+    return mix(key, 0) % partitioning.lanes
+
+
+@inline
+def owns(partitioning: Partitioning, moment: Record) -> bool:
+    return owner(partitioning, moment) == partitioning.lane
 
 
 @inline
 def publishes(partitioning: Partitioning, node: int) -> bool:
-    return mix(_subtree(partitioning, node), 0) % partitioning.lanes == partitioning.lane
+    return mix(subtree(partitioning, node), 0) % partitioning.lanes == partitioning.lane
+
+
+@inline
+def first_published(partitioning: Partitioning, node: int) -> int:
+    """The first node on the way up from `node` that this lane publishes, or NONE."""
+    while node != NONE and not publishes(partitioning, node):
+        node = partitioning.parent[subtree(partitioning, node)]
+    return node
+
+
+@inline
+def next_published(partitioning: Partitioning, node: int) -> int:
+    above = partitioning.parent[node]
+    return above if partitioning.depth[node] > OWNED_DEPTH else first_published(partitioning, above)
 
 
 @inline
 def deepest(partitioning: Partitioning, node: int) -> int:
     """The last node on the way down to `node` that this lane counts."""
-    top = _subtree(partitioning, node)
+    top = subtree(partitioning, node)
     return (
         node
         if partitioning.depth[top] < OWNED_DEPTH or publishes(partitioning, top)
@@ -66,12 +85,12 @@ def deepest(partitioning: Partitioning, node: int) -> int:
 
 
 @inline
-def trace(partitioning: Partitioning, moment: Record, path: Array) -> None:
+def trace(partitioning: Partitioning, moment: Record, owned: bool, path: Array) -> None:
     """Fill `path`, by level, with the moment's places that this lane counts, and NONE elsewhere.
 
     A place is a node of the tree, or at SPOT_LEVEL a number above all nodes.
     """
-    owned, node = owns(partitioning, moment), moment.region
+    node = moment.region
     for level in range(LEVELS):
         path[level] = NONE
     while node != NONE:

@@ -1,11 +1,13 @@
-"""The middle stage of the chain: one lane's regions, and its share of the posts to propagate."""
+"""The middle stage of the chain: one lane's regions, and its share of propagation."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from operators.messages import candidates
 from operators.messages.candidates import Outbox
-from operators.messages.tick import Tick, tick_of, without_queries
+from operators.messages.tick import Tick, tick_of, with_training_only
 from operators.runtime.stage import Batch, Stage
 from operators.simgraph.propagation import Propagation
 from operators.trends.partitioning import Partitioning
@@ -31,7 +33,7 @@ class _State(NamedTuple):
 
 
 class TrendsStage(Stage):
-    """Sends each fusion lane the candidates for its users. That of its number gets tick and trends too."""
+    """Sends each fusion lane the candidates for its users. That of its number gets the tick too."""
 
     def __init__(
         self,
@@ -41,7 +43,7 @@ class TrendsStage(Stage):
         lane: int,
         lanes: int,
     ) -> None:
-        self.models, self.propagation, self._lane = models, propagation, lane
+        self.models, self.propagation, self.lane, self.lanes = models, propagation, lane, lanes
         self.trend_lists = trend_lists
         self._sender = candidates.Sender(lanes, sum(map(len, models.values())))
         states = {
@@ -51,24 +53,24 @@ class TrendsStage(Stage):
         self.state = _State(**states, **{name: part.state for name, part in others.items() if part})
 
     def process(self, inputs: list[Batch]) -> list[Batch]:
-        batches = candidates.batches(self._run(tick_of(inputs[0])))
-        batches[self._lane] |= inputs[0]
+        tick = tick_of(inputs[0])
+        outbox = self._score(tick)
+        own = shared = candidates.NOTHING
         if self.trend_lists:
-            batches[self._lane]["trends"] = self.trend_lists.publish()
+            own = own | self.trend_lists.tell(tick)
+            shared = own | {"trends": self.trend_lists.above_subtrees(own["trends"])}
+        batches = candidates.batches(outbox, shared)
+        batches[self.lane] |= inputs[0] | {"trends": own["trends"], "used": np.zeros(0, np.int32)}
         return batches
 
     def relearn(self, inputs: list[Batch]) -> None:
-        self._run(tick_of(inputs[0]))
+        self._score(tick_of(inputs[0]))
+        if self.trend_lists:
+            self.trend_lists.count(tick_of(inputs[0]))
 
-    def _run(self, tick: Tick) -> Outbox:
+    def _score(self, tick: Tick) -> Outbox:
         outbox = self._sender.outbox(tick, self.propagation.most_sent if self.propagation else 0)
-        for model in self.models.get("hashtags", {}).values():
-            model.run(tick, outbox)
-        if self.trend_lists:  # They mark the hashtags' candidates, so they come before any others are sent.
-            if len(self.models["hashtags"]) > 1:
-                candidates.sort_heads(outbox)
-            self.trend_lists.run(tick, outbox)
-        for part in *self.models.get("posts", {}).values(), self.propagation:
+        for part in *(model for each in self.models.values() for model in each.values()), self.propagation:
             if part:
                 part.run(tick, outbox)
         return outbox
@@ -77,4 +79,4 @@ class TrendsStage(Stage):
         return self.trend_lists.metrics() if self.trend_lists else {}
 
     def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        return [without_queries(inputs[0])]
+        return [with_training_only(inputs[0], self.lane)]

@@ -1,6 +1,7 @@
 """How many different accounts used each hashtag in each region during the last day.
 
-A use counts in every region on its path. It leaves a day after its own time, whenever it arrived.
+A use counts in every region on its path, each in the one lane that publishes it. It leaves a day
+after its own time, whenever it arrived.
 
     use ──▶ presence: an account's uses of a hashtag in a region ──▶ tally: a hashtag's accounts in a region
 """
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from operators.messages.candidates import CROSSING
 from operators.native.decay import HOURS_SCALE, exp2, fade
 from operators.native.intrinsics import clear_record
 from operators.native.kernel import Array, Record, f32, inline, routine
@@ -16,7 +18,7 @@ from operators.native.tables import catalog, index
 from operators.native.tables.catalog import Catalog
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import NO_KEY, mix
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 from operators.regions.treefile import MAX_DEPTH
 from operators.trends import partitioning
 from operators.trends.partitioning import Partitioning
@@ -44,6 +46,13 @@ _TALLY = record(
 )
 
 
+class Crossings(NamedTuple):
+    """Where a tick's crossings are noted, if anybody is to be told."""
+
+    entries: Array
+    counts: Array
+
+
 class Windows(NamedTuple):
     uses: Array  # `item` is NONE once a use is taken back. Each user's are linked, and so are the free ones.
     due: Array  # A binary heap of the uses, by time.
@@ -54,30 +63,45 @@ class Windows(NamedTuple):
     tallies: Array
     leaders: Array  # By node: a link to its tallies that have enough accounts.
     versions: Array  # By node: how often those have changed, and how often one has left them.
+    leading: Array  # By item: in how many regions it has enough accounts.
     counts: Array
+    crossings: Crossings
 
 
 def make(capacity: Capacity, nodes: int) -> Windows:
     presences, tallies = capacity.trends, capacity.trends * 5 // 4
     return Windows(
-        np.zeros(capacity.events, _USE),
-        np.zeros(capacity.events, _DUE),
-        np.zeros(capacity.users, record(latest=np.int32, uses=np.int32)),
+        zeros(capacity.events, _USE),
+        zeros(capacity.events, _DUE),
+        zeros(capacity.users, record(latest=np.int32, uses=np.int32)),
         catalog.make(presences),
-        np.zeros(presences, _PRESENCE),
+        zeros(presences, _PRESENCE),
         catalog.make(tallies),
-        np.zeros(tallies, _TALLY),
-        np.zeros(nodes, np.int32),
-        np.zeros(nodes, record(changes=np.int64, losses=np.int64)),
+        zeros(tallies, _TALLY),
+        zeros(nodes, np.int32),
+        zeros(nodes, record(changes=np.int64, losses=np.int64)),
+        zeros(capacity.hashtags, np.int32),
         tally("now", "size", "free", "minimum", "early"),
+        make_crossings(np.zeros(0, CROSSING)),
     )
 
 
+def make_crossings(entries: Array) -> Crossings:
+    return Crossings(entries, tally("size", "change"))
+
+
 @inline
-def trending(windows: Windows, node: int, item: int) -> bool:
-    """Whether enough accounts have used a hashtag in a region."""
-    slot = catalog.find(windows.tally_slots, mix(node, item))
-    return slot != NONE and windows.tallies[slot].accounts >= windows.counts[0].minimum
+def note_crossing(crossings: Crossings, entry: Record, trends: bool) -> None:
+    if len(crossings.entries):
+        counts = crossings.counts[0]
+        crossing = crossings.entries[counts.size]
+        crossing.change, crossing.region, crossing.item, crossing.trends = (
+            counts.change,
+            entry.node,
+            entry.item,
+            trends,
+        )
+        counts.size += 1
 
 
 @inline
@@ -99,12 +123,13 @@ def score(windows: Windows, entry: Record) -> float:
 @routine
 def set_minimum(windows: Windows, accounts: int) -> None:
     if accounts != windows.counts[0].minimum:
-        windows.counts[0].minimum = accounts
         for slot in range(catalog.top(windows.tally_slots)):
-            windows.leaders[windows.tallies[slot].node] = _END
-        for slot in range(catalog.top(windows.tally_slots)):
-            if windows.tallies[slot].accounts >= accounts:
+            entry = windows.tallies[slot]
+            if entry.accounts >= max(1, windows.counts[0].minimum):
+                _unlink(windows, entry)
+            if entry.accounts >= accounts:
                 _link(windows, slot)
+        windows.counts[0].minimum = accounts
 
 
 @routine
@@ -127,6 +152,8 @@ def clear(windows: Windows, regions: Partitioning) -> None:
 def add(windows: Windows, regions: Partitioning, change: Record, moment: Record) -> None:
     counts, user = windows.counts[0], windows.users[change.user]
     counts.now = moment.now
+    if partitioning.first_published(regions, moment.region) == NONE:
+        return
     if (moment.time + WINDOW_MS) // 1000 <= moment.now // 1000 or user.uses * _USER_SHARE >= len(
         windows.uses
     ):
@@ -148,7 +175,7 @@ def add(windows: Windows, regions: Partitioning, change: Record, moment: Record)
     _push(windows, use.time, at)
     while node != NONE:
         _enter(windows, node, use)
-        node = regions.parent[node]
+        node = partitioning.next_published(regions, node)
 
 
 @routine
@@ -195,11 +222,11 @@ def purge(windows: Windows, regions: Partitioning, dead: Array) -> None:
 @inline
 def _prefetch_path(windows: Windows, regions: Partitioning, use: Record) -> int:
     """Return the deepest node in which this lane counts a use."""
-    deepest = node = partitioning.deepest(regions, use.region)
+    deepest = node = partitioning.first_published(regions, use.region)
     while node != NONE:
         index.prefetch_key(windows.tally_slots.names, mix(node, use.item))
         index.prefetch_key(windows.presence_slots.names, mix(mix(node, use.item), use.user))
-        node = regions.parent[node]
+        node = partitioning.next_published(regions, node)
     return deepest
 
 
@@ -232,7 +259,7 @@ def _remove(windows: Windows, regions: Partitioning, use: Record) -> None:
             )
             presence.time = presence.tally = 0
             catalog.release(windows.presence_slots, slot)
-        node = regions.parent[node]
+        node = partitioning.next_published(regions, node)
     if use.newer:
         windows.uses[use.newer - 1].older = use.older
     else:
@@ -270,11 +297,15 @@ def _link(windows: Windows, slot: int) -> None:
     if entry.next:
         windows.tallies[entry.next - 1].previous = slot + 1
     windows.leaders[entry.node] = slot + 1
+    windows.leading[entry.item] += 1
+    note_crossing(windows.crossings, entry, True)
 
 
 @inline
 def _unlink(windows: Windows, entry: Record) -> None:
     windows.versions[entry.node].losses += 1
+    windows.leading[entry.item] -= 1
+    note_crossing(windows.crossings, entry, False)
     if entry.previous:
         windows.tallies[entry.previous - 1].next = entry.next
     else:

@@ -46,6 +46,8 @@ def _use(state: UserState, items: Items, lists: int, builder: TickBuilder, key: 
     else:
         change = emit(builder, Op.NOTE if use.first else Op.RENOTE, lists, moment.user, item)
     change.text, change.weight = name, use.weight
+    if change.op == Op.ADOPT:
+        interactions.trace(taken, change)
     _record(items, change, moment.time)
     evicting.sync_listing(items, lists, builder, item)
     return use.first and use.counted and listed

@@ -11,7 +11,7 @@ from operators.messages.tick import BOTH, HASHTAGS, NEVER_TRUSTED, POSTS, PROMOT
 from operators.native.kernel import Record, inline, routine
 from operators.native.tables import catalog, rows
 from operators.native.tables.index import NONE
-from operators.users import recent, rules
+from operators.users import interactions, recent, rules
 from operators.users.evicting import audit, sync_listing
 from operators.users.state import Items, TickBuilder, UserState, current, emit
 
@@ -42,7 +42,9 @@ def item_of(items: Items, serial: int, use: Record) -> int:
 
 
 @inline
-def _emit_past(builder: TickBuilder, op: int, user: int, user_key: int, item: int, use: Record) -> Record:
+def _emit_past(
+    items: Items, builder: TickBuilder, op: int, user: int, user_key: int, item: int, use: Record
+) -> Record:
     """A recount, at a moment of its own that has the use's time and place."""
     change = emit(builder, op, use.lists, user, item)
     change.weight, change.recount, change.moment = use.weight, RECOUNTED, builder.counts[0].moments
@@ -51,6 +53,9 @@ def _emit_past(builder: TickBuilder, op: int, user: int, user_key: int, item: in
     then = builder.moments[change.moment]
     then.user, then.user_key, then.young = user, user_key, use.young
     then.time, then.stamp, then.region, then.spot = use.time, use.time, use.region, use.spot
+    then.used_hashtags = then.used_posts = 0
+    if use.first:
+        interactions.trace(items.interactions.taken, change)
     return change
 
 
@@ -58,7 +63,9 @@ def _emit_past(builder: TickBuilder, op: int, user: int, user_key: int, item: in
 def uncount(state: UserState, items: Items, builder: TickBuilder, user: int, item: int, use: Record) -> None:
     if use.counted and item != NONE:
         user_key = state.people.catalog.names.keys[user]
-        _emit_past(builder, Op.UNDO.value if use.first else Op.UNREPEAT.value, user, user_key, item, use)
+        _emit_past(
+            items, builder, Op.UNDO.value if use.first else Op.UNREPEAT.value, user, user_key, item, use
+        )
         items.standing[item].young -= use.young
     use.counted = use.young = False
 
@@ -67,7 +74,9 @@ def uncount(state: UserState, items: Items, builder: TickBuilder, user: int, ite
 def count(state: UserState, items: Items, builder: TickBuilder, user: int, item: int, use: Record) -> None:
     if not use.counted and item != NONE and admit(items, item, use, state.people.profiles[user]):
         user_key = state.people.catalog.names.keys[user]
-        _emit_past(builder, Op.ADOPT.value if use.first else Op.REPEAT.value, user, user_key, item, use)
+        _emit_past(
+            items, builder, Op.ADOPT.value if use.first else Op.REPEAT.value, user, user_key, item, use
+        )
 
 
 @routine
@@ -76,7 +85,7 @@ def promote(state: UserState, items: Items, builder: TickBuilder, user: int, ite
     use.first = True
     if use.counted:
         user_key = state.people.catalog.names.keys[user]
-        _emit_past(builder, Op.ADOPT.value, user, user_key, item, use).recount = PROMOTED
+        _emit_past(items, builder, Op.ADOPT.value, user, user_key, item, use).recount = PROMOTED
     else:
         count(state, items, builder, user, item, use)
 

@@ -45,7 +45,7 @@ def retire(state: UserState, items: Items, lists: int, builder: TickBuilder, ite
 @routine
 def announce(state: UserState, change: Record) -> None:
     """Apply a change about users to every table that has users."""
-    follows.apply(state.people.follows, change, state.posts.interactions.dead_users)
+    follows.apply(state.people.follows, change.user, change, state.posts.interactions.dead_users)
     interactions.apply(state.hashtags.interactions, change, 0)
     interactions.apply(state.posts.interactions, change, 0)
 

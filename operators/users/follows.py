@@ -1,10 +1,11 @@
-"""Who follows whom. Every stage that needs it keeps a replica."""
+"""Who follows whom."""
 
 import numpy as np
 
 from operators.messages.tick import Op, followed_of
-from operators.native.kernel import Array, Record, routine
+from operators.native.kernel import Array, Record, inline
 from operators.native.tables import rows
+from operators.native.tables.index import NONE
 from operators.native.tables.records import record
 from operators.native.tables.rows import Rows
 from schemas.config import Capacity
@@ -17,14 +18,17 @@ def make(capacity: Capacity) -> Rows:
     return rows.make(capacity.users, capacity.follows, _FOLLOW)
 
 
-@routine
-def apply(follows: Rows, change: Record, dead_users: Array) -> None:
+@inline
+def apply(follows: Rows, owner: int, change: Record, dead_users: Array) -> None:
+    """`owner` has the row of the change's user, or is NONE if this table has none."""
+    if change.op == Op.PURGE_USERS:
+        rows.purge(follows, dead_users)
+    if owner == NONE:
+        return
     if change.op == Op.FOLLOW or change.op == Op.UNFOLLOW:
-        rows.discard(follows, change.user, followed_of(change)[0])
+        rows.discard(follows, owner, followed_of(change)[0])
     if change.op == Op.FOLLOW:
-        follow = rows.push(follows, change.user, MAX_PER_USER)
+        follow = rows.push(follows, owner, MAX_PER_USER)
         follow.id, follow.mark = followed_of(change)
     elif change.op == Op.DROP_USER:
-        rows.clear(follows, change.user)
-    elif change.op == Op.PURGE_USERS:
-        rows.purge(follows, dead_users)
+        rows.clear(follows, owner)

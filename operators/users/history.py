@@ -5,12 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from operators.messages.event_columns import NO_REGION, NO_SPOT, NO_TIME, Events, Kind, strings_of
-from operators.messages.tick import BOTH, CHANGE, EDGE, HASHTAGS, MOMENT, POSTS, RULE, Op, Tick, lists_of
+from operators.messages.tick import (
+    BOTH,
+    CHANGE,
+    EDGE,
+    HASHTAGS,
+    MOMENT,
+    MOST_USED,
+    POSTS,
+    RULE,
+    Op,
+    Tick,
+    lists_of,
+)
+from operators.native.intrinsics import clear_record
 from operators.native.kernel import Array, Record, inline, kernel, routine
-from operators.native.tables import catalog, rows
+from operators.native.tables import catalog, index, rows
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import NO_KEY, after, key_at, keys_of, mix
 from operators.native.tables.records import Buffer
+from operators.native.tables.rows import Rows
 from operators.runtime.stage import Batch, Stage
 from operators.users import (
     adopting,
@@ -38,6 +52,7 @@ from operators.users.state import (
 )
 from schemas.config import Config
 
+_AHEAD = 4
 _REDATED_MS = 900_000  # Uses that were held back by less are not worth counting again.
 
 
@@ -63,7 +78,7 @@ class History(Stage):
             config.explain,
             "spots" not in config.without,
         )
-        self._buffers = Buffer(MOMENT), Buffer(CHANGE), Buffer(RULE)
+        self._buffers = Buffer(MOMENT), Buffer(CHANGE), Buffer(RULE), Buffer(np.int32)
         self._events, self.lists = 0, self._settings.lists
         accounts = np.unique(keys_of(block_list(config.blocked)[1]))
         self._block_list = np.append(np.bitwise_xor.reduce(accounts), accounts)
@@ -81,12 +96,12 @@ class History(Stage):
         while row < len(events.rows):
             builder, reserve = self._with_room(builder, events)
             row = _record(self.state, self._settings, events, batch["block_list"], row, reserve, builder)
-        moments, changes, rules = (
+        moments, changes, rules, used = (
             column[: builder.counts[0][name]]
-            for name, column in zip(TickBuilder._fields[:3], builder, strict=False)
+            for name, column in zip(TickBuilder._fields[:4], builder, strict=False)
         )
         changes = changes.compress(changes["lists"] > 0)
-        return [Tick(moments, changes, events.text, np.zeros(0, EDGE), rules)._asdict()]
+        return [Tick(moments, changes, events.text, np.zeros(0, EDGE), rules, used=used)._asdict()]
 
     def _with_room(self, builder: TickBuilder, events: Events) -> tuple[TickBuilder, int]:
         """A builder with more room, and the most that one event can add: it may recount everything."""
@@ -96,7 +111,8 @@ class History(Stage):
         uses = min(int(state.recent.counts[0]["serial"]), len(state.recent.uses))
         reserve = 4 * (entries + uses + 2 * added) + 2 * MAX_PRIVATE
         size = 2 * (reserve + int(builder.counts[0]["changes"]))
-        columns = [buffer.take(size) for buffer in self._buffers]
+        sizes = size, size, size, 2 * MOST_USED * len(events.rows)
+        columns = [buffer.take(each) for buffer, each in zip(self._buffers, sizes, strict=True)]
         for name, column, earlier in zip(TickBuilder._fields, columns, builder, strict=False):
             column[: builder.counts[0][name]] = earlier[: builder.counts[0][name]]
         return TickBuilder._make([*columns, builder.counts]), reserve
@@ -130,7 +146,8 @@ def _record(
         if max(counts.moments, counts.changes) + reserve > len(builder.changes):
             return row
         event = events.rows[row]
-        moment = _open_moment(state, settings, events, row, builder)
+        _prefetch_keys(state, events.rows[min(row + _AHEAD, len(events.rows) - 1)], events.text)
+        moment, first_change = _open_moment(state, settings, events, row, builder), counts.changes
         if len(block_list) and block_list[0] != state.counts[0].block_list:
             state.counts[0].block_list = block_list[0]
             moderating.set_block_list(state, builder, block_list[1:])
@@ -152,7 +169,21 @@ def _record(
             _learn(state, settings, event, events.text, builder)
         if event.kind == Kind.REQUEST or (settings.answer_all and event.kind <= Kind.SHARE):
             _ask(state, event, events.text, builder)
+        attach_used(state.hashtags.interactions.taken, state.posts.interactions.taken, builder, first_change)
     return len(events.rows)
+
+
+@inline
+def _prefetch_keys(state: UserState, event: Record, text: Array) -> None:
+    """Hashing a coming event's ids twice costs less than waiting for each table in turn."""
+    _, user, subject, _, _ = strings_of(text, event.start)
+    id_key, user_key = key_at(text, event.start), key_at(text, user)
+    index.prefetch_key(state.people.catalog.names, user_key)
+    index.prefetch_key(state.recent.events.keys, recent.identity(event.kind, user_key, id_key))
+    index.prefetch_key(state.recent.ids, mix(id_key, event.kind))
+    index.prefetch_key(
+        state.posts.catalog.names, id_key if event.kind == Kind.POST else key_at(text, subject)
+    )
 
 
 @inline
@@ -162,14 +193,10 @@ def _open_moment(
     builder.counts[0].current = builder.counts[0].moments
     builder.counts[0].moments += 1
     event, moment = events.rows[row], current(builder)
+    clear_record(moment)
     moment.event, moment.start, moment.end = row, event.start, event.start + event.size
     moment.k, moment.explain = event.k or settings.k, event.explain or settings.explain
-    moment.labels, moment.named, moment.include, moment.young = (
-        event.labels,
-        event.named,
-        event.include,
-        False,
-    )
+    moment.labels, moment.named, moment.include = event.labels, event.named, event.include
     moment.user, moment.user_key = NONE, key_at(events.text, after(events.text, event.start))
     moment.region, moment.spot = max(event.region, 0), event.spot if settings.spots else NO_SPOT
     moment.time = moment.now = state.present.clock[0].time
@@ -296,7 +323,29 @@ def _follow(state: UserState, builder: TickBuilder, following: bool, target_key:
     if moment.user != NONE and target != NONE:
         change = emit(builder, Op.FOLLOW if following else Op.UNFOLLOW, BOTH, moment.user, target)
         change.text = erasing.follow_mark(id_key)
-        follows.apply(people.follows, change, state.posts.interactions.dead_users)
+        follows.apply(people.follows, moment.user, change, state.posts.interactions.dead_users)
+
+
+@inline
+def attach_used(hashtags: Rows, posts: Rows, builder: TickBuilder, first_change: int) -> None:
+    """Send the user's latest items along with the current event's queries, if it has any."""
+    moment, counts, lists = current(builder), builder.counts[0], 0
+    for change in builder.changes[first_change : counts.changes]:
+        lists |= change.lists if change.op == Op.TRAIN or change.op == Op.ASK else 0
+    moment.used = counts.used
+    if moment.user != NONE and lists & HASHTAGS:
+        moment.used_hashtags = _attach(builder, hashtags, moment.user)
+    if moment.user != NONE and lists & POSTS:
+        moment.used_posts = _attach(builder, posts, moment.user)
+
+
+@inline
+def _attach(builder: TickBuilder, taken: Rows, user: int) -> int:
+    latest, target = rows.last(taken, user, MOST_USED), builder.used[builder.counts[0].used :]
+    for at in range(len(latest)):
+        target[at] = latest[at].id
+    builder.counts[0].used += len(latest)
+    return len(latest)
 
 
 @inline

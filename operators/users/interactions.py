@@ -1,14 +1,14 @@
-"""What each user has taken up, in one list. Every stage that needs it keeps a replica."""
+"""What each user has taken up, in one list."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.tick import HASHTAGS, Op
+from operators.messages.tick import CONTEXT, HASHTAGS, Op
 from operators.native.kernel import Array, Record, inline, routine
 from operators.native.tables import rows
 from operators.native.tables.index import NONE
-from operators.native.tables.records import record
+from operators.native.tables.records import record, zeros
 from operators.native.tables.rows import Rows
 from schemas.config import Capacity
 
@@ -29,8 +29,8 @@ def item_capacity(capacity: Capacity, lists: int) -> int:
 def make(capacity: Capacity, lists: int) -> Interactions:
     return Interactions(
         rows.make(capacity.users, capacity.history, _ENTRY),
-        np.zeros(item_capacity(capacity, lists), np.bool_),
-        np.zeros(capacity.users, np.bool_),
+        zeros(item_capacity(capacity, lists), np.bool_),
+        zeros(capacity.users, np.bool_),
     )
 
 
@@ -39,36 +39,55 @@ def second_of(time: int) -> int:
     return max(0, time // 1000)
 
 
-@routine
+@inline
+def trace(taken: Rows, change: Record) -> None:
+    """Note in an ADOPT or UNDO what came before its item, so that no other lane needs the history."""
+    history = rows.of(taken, change.user)
+    end = change.earlier = len(history)
+    if change.recount:
+        end, change.earlier = rows.find(taken, change.user, change.item), max(0, len(history) - 1)
+    for back in range(CONTEXT):
+        change.before[back] = history[end - 1 - back].id if back < end else NONE
+
+
+@inline
 def apply(interactions: Interactions, change: Record, time: int) -> None:
     """Follow a change. Call it last, since a purge clears the marks that other tables need."""
+    apply_to(interactions, change.user, change, time)
+
+
+@routine
+def apply_to(interactions: Interactions, owner: int, change: Record, time: int) -> None:
+    """The same, where the user's row is that of `owner`. For a user who is dropped it may be NONE."""
     taken, op = interactions.taken, change.op
     if change.recount:
         return
     again = op == Op.REPEAT or op == Op.RENOTE
     if again or op == Op.ADOPT or op == Op.NOTE or op == Op.CREDIT:
-        at = rows.find(taken, change.user, change.item) if again else NONE
+        at = rows.find(taken, owner, change.item) if again else NONE
         uses = 0
         if at != NONE:
-            uses = rows.of(taken, change.user)[at].uses
-            rows.remove(taken, change.user, at, 1)
-        entry = rows.push(taken, change.user, MAX_PER_USER)
+            uses = rows.of(taken, owner)[at].uses
+            rows.remove(taken, owner, at, 1)
+        entry = rows.push(taken, owner, MAX_PER_USER)
         entry.id, entry.second, entry.uses = change.item, second_of(time), uses + (op != Op.CREDIT)
     elif op == Op.UNDO or op == Op.UNNOTE:
-        rows.discard(taken, change.user, change.item)
+        rows.discard(taken, owner, change.item)
     elif op == Op.DROP_ITEM:
         interactions.dead_items[change.item] = True
     elif op == Op.DROP_USER:
         interactions.dead_users[change.user] = True
-        rows.clear(taken, change.user)
+        if owner != NONE:
+            rows.clear(taken, owner)
     elif op == Op.PURGE_ITEMS:
         rows.purge(taken, interactions.dead_items)
-        _revive(interactions.dead_items)
+        revive(interactions.dead_items)
     elif op == Op.PURGE_USERS:
-        _revive(interactions.dead_users)
+        revive(interactions.dead_users)
 
 
 @inline
-def _revive(dead: Array) -> None:
+def revive(dead: Array) -> None:
     for slot in range(len(dead)):
-        dead[slot] = False
+        if dead[slot]:  # Or it would touch memory that was never used.
+            dead[slot] = False

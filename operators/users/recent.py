@@ -8,7 +8,7 @@ from operators.native.kernel import Array, Record, i64, inline
 from operators.native.tables import index
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import mix
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 
 USE = record(
     item_key=np.int64,  # NO_KEY once taken back. A slot would not do: it may have been reused.
@@ -48,12 +48,12 @@ def make_window(capacity: int) -> Window:
 
 
 def make(capacity: int) -> RecentEvents:
-    uses = np.zeros(_USES_PER_EVENT * capacity, USE)
+    uses = zeros(_USES_PER_EVENT * capacity, USE)
     return RecentEvents(
         make_window(capacity),
-        np.zeros(capacity, np.int64),
+        zeros(capacity, np.int64),
         index.make(capacity),
-        np.zeros(capacity, _OWNER),
+        zeros(capacity, _OWNER),
         uses,
         tally("serial"),
     )

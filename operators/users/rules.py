@@ -15,7 +15,7 @@ from operators.native.tables import catalog, index
 from operators.native.tables.catalog import Catalog
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import NO_KEY, mix
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 from operators.users.moderation.blocks import key_of
 
 _ENTRY = record(holder=np.int64, target=np.int64, time=np.int64, kind=np.uint8, in_force=np.bool_)
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
 
 def make(capacity: int) -> Rules:
     return Rules(
-        catalog.make(capacity), np.zeros(capacity, _ENTRY), index.make(capacity), tally("in_force", "refused")
+        catalog.make(capacity), zeros(capacity, _ENTRY), index.make(capacity), tally("in_force", "refused")
     )
 
 

@@ -4,7 +4,9 @@ from typing import Any, NamedTuple, Protocol
 
 from operators.messages.tick import LIST_NAMES, Tick, tick_of
 from operators.runtime.stage import Batch, Stage
+from operators.trends.routing import Router
 from operators.users.history import History
+from operators.users.moderation.labels import Labeller
 
 
 class GraphKeeper(Protocol):
@@ -18,20 +20,25 @@ class GraphKeeper(Protocol):
 
 class _State(NamedTuple):
     history: Any
+    labels: Any
+    routing: Any
     hashtags_graph: Any = ()
     posts_graph: Any = ()
 
 
 class UsersStage(Stage):
-    """These share one key, so they share one operator. Every lane of the next step gets the same tick."""
+    """These share one key, so they share one operator."""
 
-    def __init__(self, history: History, graphs: dict[int, GraphKeeper], lanes: int) -> None:
-        self.history, self._graphs, self._lanes = history, graphs, lanes
+    def __init__(
+        self, history: History, graphs: dict[int, GraphKeeper], labeller: Labeller, router: Router
+    ) -> None:
+        self.history, self._graphs, self.labeller, self.router = history, graphs, labeller, router
         states = {f"{LIST_NAMES[lists]}_graph": graph.state for lists, graph in graphs.items()}
-        self.state = _State(history.state, **states)
+        self.state = _State(history.state, labeller.state, router.state, **states)
 
     def process(self, inputs: list[Batch]) -> list[Batch]:
-        return [self.refresh_graphs(tick_of(self.history.process(inputs)[0]))._asdict()] * self._lanes
+        tick = self.labeller.run(self.refresh_graphs(tick_of(self.history.process(inputs)[0])))
+        return [own._asdict() for own in self.router.run(tick)]
 
     def refresh_graphs(self, tick: Tick) -> Tick:
         for graph in self._graphs.values():

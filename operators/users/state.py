@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from operators.messages.tick import HASHTAGS, POSTS
+from operators.native.intrinsics import clear_record
 from operators.native.kernel import Array, Record, inline
 from operators.native.tables import catalog, rows
 from operators.native.tables.catalog import Catalog
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 from operators.native.tables.rows import Rows
 from operators.users import follows, interactions, present, recent, rules, tombstones
 from operators.users.interactions import Interactions
@@ -80,6 +81,7 @@ class TickBuilder(NamedTuple):
     moments: Array
     changes: Array
     rules: Array
+    used: Array
     counts: Array
 
 
@@ -89,10 +91,10 @@ def make_state(capacity: Capacity) -> UserState:
         posts = size if lists == POSTS else 0
         return Items(
             catalog.make(size),
-            np.zeros(size, np.int32),
-            np.zeros(size, _STANDING),
-            np.zeros(posts, np.int64),
-            np.zeros(posts, _VERSIONS),
+            zeros(size, np.int32),
+            zeros(size, _STANDING),
+            zeros(posts, np.int64),
+            zeros(posts, _VERSIONS),
             interactions.make(capacity, lists),
             rows.make(capacity.users, capacity.events, _PRIVATE),
             np.zeros(1, record(chances=np.int64, credit=np.float64)),
@@ -101,7 +103,7 @@ def make_state(capacity: Capacity) -> UserState:
 
     people = People(
         catalog.make(capacity.users),
-        np.zeros(capacity.users, _PROFILE),
+        zeros(capacity.users, _PROFILE),
         follows.make(capacity),
         tombstones.make(capacity.events, lasting=False),
         tombstones.make(capacity.deletions),
@@ -119,7 +121,7 @@ def make_state(capacity: Capacity) -> UserState:
 
 
 def builder_counts() -> Array:
-    return tally("moments", "changes", "rules", "current")
+    return tally("moments", "changes", "rules", "used", "current")
 
 
 @inline
@@ -128,8 +130,8 @@ def emit(builder: TickBuilder, op: int, lists: int, user: int, item: int) -> Rec
     counts = builder.counts[0]
     change = builder.changes[counts.changes]
     counts.changes += 1
+    clear_record(change)
     change.op, change.lists, change.moment, change.user, change.item = op, lists, counts.current, user, item
-    change.weight = change.text = change.recount = 0
     return change
 
 

@@ -12,7 +12,7 @@ from operators.native.kernel import Array, inline, routine
 from operators.native.tables import index
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import NO_KEY, mix
-from operators.native.tables.records import tally
+from operators.native.tables.records import tally, zeros
 from operators.users import recent
 from operators.users.recent import Window
 
@@ -30,9 +30,9 @@ class Tombstones(NamedTuple):
 def make(capacity: int, lasting: bool = True) -> Tombstones:
     """Without `lasting`, a key that leaves the window leaves no trace."""
     size = 1 << capacity.bit_length()  # A power of two, so that the filter can be resized.
-    words = np.zeros(size * lasting, np.int64)
+    words = zeros(size * lasting, np.int64)
     return Tombstones(
-        recent.make_window(capacity), np.zeros(capacity, np.int64), words, tally("blurred", "latest")
+        recent.make_window(capacity), zeros(capacity, np.int64), words, tally("blurred", "latest")
     )
 
 

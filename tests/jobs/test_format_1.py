@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from operators.runtime.journal import identity_of
 from tests.jobs.format_1_story import LOG, PARIS, SNAPSHOT, START
 from tests.jobs.hosted import open_sample
-from tests.replaying import MODEST
+from tests.replaying import MODEST, SMALL
 
 HALVES = ("old", "new")
 
@@ -79,6 +80,21 @@ def test_duplicates_are_known_and_todays_events_act_on_what_it_holds(hosted):
 def test_it_resumes_with_larger_capacities(model):
     hosted = open_sample(f"v1-{model}", model=model, capacity=MODEST)
     assert ask(hosted) == ask(hosted.crash(model=model, capacity=MODEST)) == (POSTS, HASHTAGS)
+
+
+def test_its_lanes_go_on_knowing_everything_also_after_a_crash(hosted, model):
+    hosted.feed(LOG, now=0)
+    stores = hosted.crash(model=model).saved["fusion 0"]
+    assert identity_of(stores.pages)["capacity.replica"] == "4096"
+
+
+def test_it_resumes_with_a_replica_that_turns_over_and_unhides_nothing():
+    hosted = open_sample("v1-fused", capacity=SMALL | {"replica": 1024})
+    assert ask(hosted) == (POSTS, HASHTAGS)
+    strangers = [{"user": f"s{n}", "id": f"s{n}"} for n in range(2500)]
+    shares = [{"type": "share", "user": f"x{n}", "post": "old-rude"} for n in range(5)]
+    ask(hosted, *strangers)
+    assert "old-rude" not in ask(hosted, *shares)[0]
 
 
 def test_the_old_records_of_the_trends_topic_are_replaced(hosted):

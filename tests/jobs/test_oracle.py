@@ -13,6 +13,7 @@ import pytest
 from tests.replaying import DALLAS, DAY, HOUR, HOUSTON, MODEST, OSLO, SMALL, START, Job
 
 TAGS = ["cafe", "café", "ca\u200bfe", *(f"tag{n}" for n in range(25))]
+FORGETFUL = MODEST | {"replica": 1024}
 FLAGS = {"active": False, "discoverable": False, "restricted": True}  # The values that hide.
 
 
@@ -209,7 +210,9 @@ def check_against_oracle(events, lines, remembers):
 
 
 @pytest.mark.parametrize(
-    ("seed", "capacity", "lanes"), [(0, MODEST, 2), (1, SMALL, 1), (2, SMALL, 2), (3, SMALL, 3)], ids=str
+    ("seed", "capacity", "lanes"),
+    [(0, MODEST, 2), (1, SMALL, 1), (2, SMALL, 2), (3, SMALL, 3), (4, FORGETFUL, 5)],
+    ids=str,
 )
 def test_nothing_is_listed_that_must_not_be(seed, capacity, lanes):
     events = random_events(seed, 16_000 if capacity is SMALL else 6000)
@@ -218,8 +221,8 @@ def test_nothing_is_listed_that_must_not_be(seed, capacity, lanes):
     assert not decoded.rejected
     ticks = job.pipeline.run(decoded.events, 700)
     lines = (line for tick in ticks for line in bytes(tick.answers).splitlines())
-    check_against_oracle(events, lines, remembers=capacity is MODEST)
+    check_against_oracle(events, lines, remembers=capacity is not SMALL)
     assert (
-        capacity is MODEST
+        capacity is not SMALL
         or min(job.metrics()[f"evicted_{t}_total"] for t in ("users", "posts", "hashtags")) > 0
     )

@@ -12,7 +12,7 @@ from jobs.state import folder as folders
 from nearcast.cli import app
 from schemas.errors import NearcastError
 from tests.jobs.hosted import Hosted
-from tests.jobs.test_oracle import check_against_oracle, random_events
+from tests.jobs.test_oracle import FORGETFUL, check_against_oracle, random_events
 from tests.replaying import HOUSTON, MODEST, SMALL, Job, synthetic
 
 TREE = str(Path(__file__).parents[1] / "formats" / "regions-v1.tree")
@@ -29,13 +29,15 @@ def loaded(folder, **options):
     return job
 
 
-@pytest.mark.parametrize("model", ["fused", "hybrid", "combined", "simgraph"])
-def test_a_run_that_is_saved_and_loaded_gives_the_answers_of_an_unbroken_one(model, tmp_path):
-    events, job = random_events(5, 6000 if model == "fused" else 2000), Job(model=model)
+@pytest.mark.parametrize(
+    ("model", "lanes"), [("fused", 2), ("fused", 4), ("hybrid", 2), ("combined", 2), ("simgraph", 2)]
+)
+def test_a_run_that_is_saved_and_loaded_gives_the_answers_of_an_unbroken_one(model, lanes, tmp_path):
+    events, job = random_events(5, 6000 if model == "fused" else 2000), Job(model=model, lanes=lanes)
     middle = len(events) * 2 // 3
     run(job, events[:middle])
     job.pipeline.save(tmp_path)
-    twin = loaded(tmp_path, model=model)
+    twin = loaded(tmp_path, model=model, lanes=lanes)
     for stage, copy in zip(job.stages(), twin.stages(), strict=True):
         arrays = copy.arrays()
         left_out = [
@@ -46,7 +48,9 @@ def test_a_run_that_is_saved_and_loaded_gives_the_answers_of_an_unbroken_one(mod
         assert [
             name
             for name in left_out
-            if not name.endswith((".free", ".queue", ".versions", "counts", ".spans", ".blocks"))
+            if not name.endswith(
+                (".free", ".queue", ".versions", "counts", ".spans", ".blocks", "propagation.users")
+            )
         ] == []
     answers = run(twin, events[middle:])
     assert len(answers) > 400
@@ -55,8 +59,13 @@ def test_a_run_that_is_saved_and_loaded_gives_the_answers_of_an_unbroken_one(mod
 
 @pytest.mark.parametrize(
     ("before", "after"),
-    [({}, {"lanes": 3}), ({"lanes": 4}, {"lanes": 1, "capacity": SMALL}), ({"capacity": SMALL}, {})],
-    ids=["more lanes", "less of everything", "more room"],
+    [
+        ({}, {"lanes": 3}),
+        ({"lanes": 4}, {"lanes": 1, "capacity": SMALL}),
+        ({"capacity": SMALL}, {}),
+        ({}, {"capacity": FORGETFUL}),
+    ],
+    ids=["more lanes", "less of everything", "more room", "smaller replica"],
 )
 def test_nothing_is_unhidden_under_other_lanes_and_capacities(before, after, tmp_path):
     events, job = random_events(6, 16_000), Job(**before)

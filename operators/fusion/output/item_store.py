@@ -4,85 +4,108 @@ from typing import NamedTuple
 
 import numpy as np
 
+from operators.fusion import activity
+from operators.fusion.activity import NAME_BYTES, Activity
 from operators.fusion.output.writing import escaped_size, put_escaped, string_at
-from operators.messages.tick import Op, Tick, trusted_from
-from operators.native.kernel import Array, Record, inline, routine
-from operators.native.tables import rows
-from operators.native.tables.keys import NO_KEY, absorb, after, finish
+from operators.messages.tick import CONTEXT, Op, Tick, is_use, upcoming
+from operators.native.intrinsics import prefetch
+from operators.native.kernel import Array, Record, inline
+from operators.native.tables import cache, rows
+from operators.native.tables.cache import ABSENT
+from operators.native.tables.keys import after
 from operators.native.tables.records import tally
 from operators.native.tables.rows import Rows
-from operators.users import interactions
 from operators.users.moderation import visibility
 from operators.users.moderation.visibility import Policy, Reader, Visibility
 from schemas.config import Config
 
 NEWEST = 4096
-_NAME_BYTES = 80  # On average. Bluesky's post ids take about 70.
 
 
 class ItemStore(NamedTuple):
     visibility: Visibility
-    names: Rows  # By item, escaped for JSON. An item without a name is not listed.
-    user_names: Rows
-    trusted: Array  # By user: see Op.TRUST.
+    names: Rows  # By an item's row, escaped for JSON. An item without a name is not listed.
+    activity: Activity
     newest: Array  # A ring of items.
     counts: Array
 
 
 def make(config: Config, lists: int) -> ItemStore:
-    items, users = interactions.item_capacity(config.capacity, lists), config.capacity.users
+    seen, users = visibility.make(config, lists, config.capacity.blocks), config.capacity.users
     return ItemStore(
-        visibility.make(config, lists, config.capacity.blocks),
-        rows.make(items, _NAME_BYTES * items, np.uint8),
-        rows.make(users, _NAME_BYTES * users, np.uint8),
-        np.zeros(users, np.int32),
+        seen,
+        rows.make(len(seen.items), NAME_BYTES * len(seen.items), np.uint8),
+        activity.make(users, config.replica_of(users)),
         np.zeros(NEWEST, np.int32),
         tally("added", "longest"),
     )
 
 
-@routine
-def apply(store: ItemStore, policy: Policy, tick: Tick, change: Record) -> None:
-    op, moment = change.op, tick.moments[change.moment]
-    if (op == Op.ADOPT or op == Op.REPEAT or op == Op.NOTE or op == Op.RENOTE) and not change.recount:
-        name(store, store.names, change.item, string_at(tick.text, change.text))
-        name(store, store.user_names, change.user, string_at(tick.text, after(tick.text, moment.start)))
-    elif op == Op.CREDIT:
-        name(store, store.user_names, change.user, string_at(tick.text, change.text))
-    elif op == Op.DROP_ITEM:
-        rows.clear(store.names, change.item)
-    elif op == Op.DROP_USER:
-        rows.clear(store.user_names, change.user)
-        store.trusted[change.user] = 0
-    elif op == Op.TRUST:
-        store.trusted[change.user] = trusted_from(change)
-    if op == Op.RELIST or (op == Op.ADOPT and store.visibility.items[change.item].key == NO_KEY):
-        store.newest[store.counts[0].added % NEWEST] = change.item
-        store.counts[0].added += 1
-    visibility.apply(store.visibility, policy, tick, change)
+@inline
+def row_of(store: ItemStore, item: int) -> int:
+    """By which a lane's tables of items are indexed."""
+    return cache.find(store.visibility.cache, item)
 
 
 @inline
-def name(store: ItemStore, names: Rows, owner: int, text: Array) -> None:
-    if rows.size(names, owner):
-        rows.touch(names, owner)
-    elif len(text):
-        size = escaped_size(text)
-        put_escaped(rows.resize(names, owner, size), 0, text)
+def vacated(store: ItemStore) -> int:
+    """The row that the current change has taken from its item, or ABSENT."""
+    return cache.vacated(store.visibility.cache)
+
+
+@inline
+def look_ahead(store: ItemStore, tick: Tick, at: int, lists: int) -> None:
+    """Every lane follows every use, and would spend most of that time waiting for memory."""
+    items, users = store.visibility.cache, store.activity.cache
+    far, near = upcoming(tick, at)
+    if far.lists == lists and is_use(far):
+        cache.prefetch_slot(users, far.user)
+        cache.prefetch_slot(items, far.item)
+        for back in range(CONTEXT):
+            cache.prefetch_slot(items, far.before[back])
+    if near.lists == lists and is_use(near):
+        prefetch(store.names.spans, visibility.prefetch_label(store.visibility, near.item))
+        user = cache.prefetch_row(users, near.user)
+        prefetch(store.activity.latest, user)
+        prefetch(store.activity.names.spans, user)
+
+
+@inline
+def apply(store: ItemStore, policy: Policy, tick: Tick, change: Record, dead_items: Array) -> None:
+    is_new, text = visibility.apply(store.visibility, policy, tick, change), tick.text
+    if vacated(store) != ABSENT:
+        rows.clear(store.names, vacated(store))
+    if change.op == Op.RELIST or (change.op == Op.ADOPT and is_new):
+        store.newest[store.counts[0].added % NEWEST] = change.item
+        store.counts[0].added += 1
+    if change.op == Op.CREDIT:
+        _name(store, store.activity.names, activity.take_up(store.activity, tick, change), text, change.text)
+    elif is_use(change) and not change.recount:
+        _name(store, store.names, row_of(store, change.item), text, change.text)
+        user = activity.take_up(store.activity, tick, change)
+        if not rows.size(store.activity.names, user):
+            _name(store, store.activity.names, user, text, after(text, tick.moments[change.moment].start))
+    elif change.op != Op.NEIGHBOURS and change.op != Op.CLOCK:
+        activity.apply(store.activity, change, dead_items)
+
+
+@inline
+def _name(store: ItemStore, names: Rows, row: int, text: Array, start: int) -> None:
+    if rows.size(names, row):
+        rows.touch(names, row)
+    else:
+        name = string_at(text, start)
+        size = escaped_size(name)
+        put_escaped(rows.resize(names, row, size), 0, name)
         store.counts[0].longest = max(store.counts[0].longest, size)
 
 
 @inline
+def name_of(store: ItemStore, item: int) -> Array:
+    span = store.names.spans[row_of(store, item)]
+    return store.names.cells[span.start : span.start + span.size]
+
+
+@inline
 def may_list(store: ItemStore, policy: Policy, reader: Reader, item: int) -> bool:
-    return rows.size(store.names, item) > 0 and visibility.may_list(store.visibility, policy, reader, item)
-
-
-@routine
-def key_of(store: ItemStore, user: int) -> int:
-    """A user's key, from their name."""
-    key, word, escaped = NO_KEY, 0, False
-    for byte in rows.of(store.user_names, user):
-        escaped = byte == ord("\\") and not escaped
-        if not escaped:
-            key, word = absorb(key, word, byte)
-    return finish(key, word)
+    return len(name_of(store, item)) > 0 and visibility.may_list(store.visibility, policy, reader, item)

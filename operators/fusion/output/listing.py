@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from operators.fusion import activity
 from operators.fusion.output import item_store
 from operators.fusion.output.item_store import ItemStore
 from operators.fusion.output.writing import (
@@ -22,7 +23,7 @@ from operators.messages.candidates import LEVELS, SPOT_LEVEL
 from operators.messages.tick import POSTS
 from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, inline, routine, u64
-from operators.native.tables import ranking, rows
+from operators.native.tables import ranking
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import NO_KEY
 from operators.native.tables.records import tally
@@ -157,9 +158,11 @@ def extend(
     """
     counts, reader = ranked.counts[0], visibility.reader_of(store.visibility, policy, moment)
     for item in ranked.items[first:end]:
-        prefetch(store.visibility.items, item)
-        prefetch(store.names.spans, item)
+        prefetch(store.visibility.items, item_store.row_of(store, item))
+        prefetch(store.names.spans, item_store.row_of(store, item))
     ranking.sort(ranked.scores[first:end], ranked.order, ranked.keys)
+    for item in ranked.items[first:end]:
+        prefetch(item_store.name_of(store, item), 0)
     for rank in range(end - first):
         if counts.listed == moment.k:
             return
@@ -167,7 +170,7 @@ def extend(
         item = ranked.items[candidate]
         if not item_store.may_list(store, policy, reader, item):
             continue
-        if spread and not _has_room(store.visibility.items[item], ranked):
+        if spread and not _has_room(visibility.label_of(store.visibility, item), ranked):
             ranked.waiting[counts.waiting] = candidate
             counts.waiting += 1
             continue
@@ -190,7 +193,7 @@ def _list_waiting(
     counts, kept = ranked.counts[0], 0
     for at in range(counts.waiting):
         candidate = ranked.waiting[at]
-        item = store.visibility.items[ranked.items[candidate]]
+        item = visibility.label_of(store.visibility, ranked.items[candidate])
         tried = counts.listed < moment.k and (last or at < _RETRIED)
         if tried and ((last and not item.authored) or _has_room(item, ranked)):
             _write(store, policy, ranked, page, moment, candidate)
@@ -217,7 +220,7 @@ def _write(
     counts, out, item = ranked.counts[0], page.text, ranked.items[candidate]
     prefetch(out, counts.at + _WRITE_AHEAD)
     at = put(out, counts.at, _ID) if policy.lists == POSTS else put(out, counts.at, _TAG)
-    at = put(out, put_short(out, at, rows.of(store.names, item)), _SCORE)
+    at = put(out, put_short(out, at, item_store.name_of(store, item)), _SCORE)
     ranked.lowest[0] = min(ranked.lowest[0], ranked.scores[candidate])
     units, decimals = fixed_point(ranked.lowest[0])
     at = put_number(out, at, units, decimals)
@@ -225,7 +228,7 @@ def _write(
         at = _write_why(store, policy, ranked, page, at, moment, candidate, units, decimals)
     at = put_byte(out, put_byte(out, at, ord("}")), ord(","))
     if at - counts.start <= MAX_LIST_BYTES:
-        ranked.owners[counts.listed] = store.visibility.items[item].owner
+        ranked.owners[counts.listed] = visibility.label_of(store.visibility, item).owner
         counts.listed, counts.at = counts.listed + 1, at
 
 
@@ -312,11 +315,11 @@ def _write_users(
     """Long names are left out past `room`, so that they cost a long list none of its entries."""
     at = put(out, at, _USERS)
     for user in users:
-        if user == NONE or not 0 < rows.size(store.user_names, user) <= room - at:
+        if user == NONE or not 0 < len(activity.name_of(store.activity, user)) <= room - at:
             continue
         if not (reader.moderated or reader.has_rules) or visibility.may_name(
-            store.visibility, policy, reader, item_store.key_of(store, user)
+            store.visibility, policy, reader, activity.key_of(store.activity, user)
         ):
-            at = put(out, put_byte(out, at, ord('"')), rows.of(store.user_names, user))
+            at = put(out, put_byte(out, at, ord('"')), activity.name_of(store.activity, user))
             at = put_byte(out, put_byte(out, at, ord('"')), ord(","))
     return _close(out, at)

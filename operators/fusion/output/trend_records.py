@@ -14,7 +14,6 @@ from operators.fusion.output.writing import (
 )
 from operators.messages.tick import EVERYBODY
 from operators.native.kernel import Array, kernel
-from operators.native.tables import rows
 from operators.users.moderation import visibility
 from operators.users.moderation.visibility import Policy
 
@@ -33,7 +32,9 @@ def write(store: ItemStore, policy: Policy, places: Places, lists: Array, out: A
         at = put(out, put_escaped(out, at, text_of(places.ids, trends.source)), _HASHTAGS)
         for rank in range(trends.size):
             if item_store.may_list(store, policy, everybody, trends.items[rank]):
-                at = put(out, put(out, put(out, at, _TAG), rows.of(store.names, trends.items[rank])), _SCORE)
+                at = put(
+                    out, put(out, put(out, at, _TAG), item_store.name_of(store, trends.items[rank])), _SCORE
+                )
                 units, decimals = fixed_point(trends.scores[rank])
                 at = put(out, put_number(out, at, units, decimals), _ACCOUNTS)
                 at = put_number(out, at, trends.accounts[rank], 0)

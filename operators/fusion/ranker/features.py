@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from operators.fusion import readers
+from operators.fusion.context import Context
+from operators.fusion.output import item_store
+from operators.fusion.output.item_store import ItemStore
 from operators.fusion.ranker import inputs
 from operators.fusion.ranker.blend import SIGNALS, Blend
 from operators.fusion.ranker.inputs import FEATURE_NAMES, SQUASHED, Feature, Setting
@@ -18,9 +22,10 @@ from operators.native.decay import HALVINGS_PER_MS, SCALES, exp2, fade, log2
 from operators.native.intrinsics import clear_record, prefetch
 from operators.native.kernel import Array, Record, f32, inline, routine, u32, u64
 from operators.native.tables import rows
+from operators.native.tables.cache import ABSENT
 from operators.native.tables.index import NONE
-from operators.native.tables.records import record
-from operators.users.interactions import Interactions, second_of
+from operators.native.tables.records import record, zeros
+from operators.users.interactions import second_of
 
 _ITEM = record(
     time=np.int64,  # Of the last adoption, and of `people`.
@@ -42,7 +47,7 @@ _TINY = f32(1e-20)  # Keeps a count from becoming subnormal, and a total from be
 class Items(NamedTuple):
     """Each item's standing in the whole stream."""
 
-    records: Array
+    records: Array  # By row.
     whole: Array  # One record that counts all items.
 
 
@@ -55,7 +60,7 @@ class Shortlist(NamedTuple):
 
 
 def make(items: int) -> Items:
-    return Items(np.zeros(items, _ITEM), np.zeros(1, _ITEM))
+    return Items(zeros(items, _ITEM), np.zeros(1, _ITEM))
 
 
 def first_weights() -> Array:
@@ -74,37 +79,44 @@ def _count(item: Record, moment: Record, weight: float) -> None:
     item.time = moment.now
 
 
-@routine
-def apply(items: Items, interactions: Interactions, change: Record, moment: Record) -> None:
-    """Follow a change, before the interactions do."""
+@inline
+def apply(items: Items, store: ItemStore, change: Record, moment: Record) -> None:
     op = change.op
+    if item_store.vacated(store) != ABSENT:
+        clear_record(items.records[item_store.vacated(store)])
     if op == Op.ADOPT or op == Op.UNDO:
-        item, sign = items.records[change.item], f32(1 if op == Op.ADOPT else -1)
-        if item.adopters == 0:
-            item.born = moment.time
-        _count(item, moment, weight_of(change))
         _count(items.whole[0], moment, weight_of(change))
-        history = max(0, rows.size(interactions.taken, change.user) - (op == Op.UNDO or change.recount > 0))
-        item.adopters = max(f32(0), item.adopters + sign)
-        item.newcomers = max(f32(0), item.newcomers + sign * f32(history == 0))
-        item.veterans = max(f32(0), item.veterans + sign * log2(f32(1 + history)))
-    elif op == Op.REPEAT or op == Op.UNREPEAT:
-        item = items.records[change.item]
+        if item_store.row_of(store, change.item) != ABSENT:
+            _count_adopter(items.records[item_store.row_of(store, change.item)], change, moment)
+    elif (op == Op.REPEAT or op == Op.UNREPEAT) and item_store.row_of(store, change.item) != ABSENT:
+        item = items.records[item_store.row_of(store, change.item)]
         item.repeats = max(f32(0), item.repeats + f32(1 if op == Op.REPEAT else -1))
-    elif op == Op.DROP_ITEM:
-        clear_record(items.records[change.item])
+
+
+@inline
+def _count_adopter(item: Record, change: Record, moment: Record) -> None:
+    sign = f32(1 if change.op == Op.ADOPT else -1)
+    if item.adopters == 0:
+        item.born = moment.time
+    _count(item, moment, weight_of(change))
+    item.adopters = max(f32(0), item.adopters + sign)
+    item.newcomers = max(f32(0), item.newcomers + sign * f32(change.earlier == 0))
+    item.veterans = max(f32(0), item.veterans + sign * log2(f32(1 + change.earlier)))
 
 
 @routine
-def fill(work: Pass, shortlist: Shortlist, items: Items, interactions: Interactions, moment: Record) -> None:
+def fill(work: Pass, shortlist: Shortlist, items: Items, lane: Context, moment: Record) -> None:
     for position in shortlist.positions:
-        prefetch(items.records, shortlist.signals.candidate_set.items[position])
+        prefetch(
+            items.records, item_store.row_of(lane.store, shortlist.signals.candidate_set.items[position])
+        )
     history, away, count = 0, f32(0), padded(len(shortlist.positions))
-    if moment.user != NONE:
-        history = rows.size(interactions.taken, moment.user)
+    reader, taken = readers.find(lane.readers, moment.user), lane.readers.interactions.taken
+    if reader != NONE:
+        history = rows.size(taken, reader)
     if history:
-        away = f32(max(0, second_of(moment.now) - rows.of(interactions.taken, moment.user)[-1].second))
-    _copy(work.features, shortlist, items, moment.now)
+        away = f32(max(0, second_of(moment.now) - rows.of(taken, reader)[-1].second))
+    _copy(work.features, shortlist, items, lane.store, moment.now)
     _fade_people(work, items.whole[0], moment.now, count)
     _compare_adopters(work.features, count, log2(f32(1 + history)), away)
     _squash_all(work.features, shortlist.blend.totals, count)
@@ -120,12 +132,13 @@ def fill(work: Pass, shortlist: Shortlist, items: Items, interactions: Interacti
 
 
 @inline
-def _copy(x: Array, shortlist: Shortlist, items: Items, now: int) -> None:
+def _copy(x: Array, shortlist: Shortlist, items: Items, store: ItemStore, now: int) -> None:
     """Turn the candidates' records into columns, which the later steps can vectorise."""
     signals, positions = shortlist.signals, shortlist.positions
     for at in range(padded(len(positions))):
         position = u32(positions[min(at, len(positions) - 1)])
-        regional, item = signals.regional[position], items.records[u32(signals.candidate_set.items[position])]
+        regional = signals.regional[position]
+        item = items.records[item_store.row_of(store, signals.candidate_set.items[position])]
         for signal in range(SIGNALS):
             x[signal * STRIDE + at] = signals.values[signal * MOST_POSITIONS + position]
         _set(x, Feature.BLEND, at, shortlist.blend.scores[position])

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from operators.fusion import readers
 from operators.fusion.context import Context, walk
-from operators.fusion.output import listing
-from operators.fusion.output.item_store import NEWEST
+from operators.fusion.output import item_store, listing
+from operators.fusion.output.item_store import NEWEST, ItemStore
 from operators.fusion.output.listing import Ranking, Reason
 from operators.fusion.ranker import blend, features, network, reasons
 from operators.fusion.ranker.blend import Blend
@@ -21,12 +22,13 @@ from operators.messages.candidate_set import BARRED
 from operators.messages.candidates import CROWD
 from operators.messages.tick import Op, event_end
 from operators.native.decay import log2
+from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, f32, inline, kernel, routine, u32
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record
 from operators.users import interactions
 from operators.users.moderation import visibility
-from schemas.config import MAX_K, Capacity
+from schemas.config import MAX_K, Config
 
 _LIVE_ADOPTIONS = 2000  # The live DCG is a running mean over about this many.
 _LIVE_K = 10
@@ -59,12 +61,12 @@ class _Work(NamedTuple):
 class Fused:
     """One list's ranker in one lane. All sources keep their state, so that one can be switched on later."""
 
-    def __init__(self, capacity: Capacity, lists: int, sources: Collection[str]) -> None:
-        items = interactions.item_capacity(capacity, lists)
+    def __init__(self, config: Config, lists: int, sources: Collection[str]) -> None:
+        items = interactions.item_capacity(config.capacity, lists)
         self.reasons = [Reason(source.reason, source.names_users) for source in table.SOURCES]
         self.state = _State(
-            table.make_states(capacity, lists),
-            features.make(items),
+            table.make_states(config, lists),
+            features.make(visibility.live_items(config, lists) + 1),
             blend.make_weights(),
             network.make(features.first_weights()),
             np.zeros(1, record(adoptions=np.int64, dcg=np.float64)),
@@ -91,9 +93,11 @@ class Fused:
 
 
 @inline
-def _apply(state: _State, context: Context, change: Record) -> None:
-    table.apply(state.sources, context, change)
-    features.apply(state.items, context.interactions, change, context.tick.moments[change.moment])
+def _apply(state: _State, context: Context, change: Record, reader: int) -> None:
+    if change.op == Op.ADOPT:
+        prefetch(state.items.records, item_store.row_of(context.store, change.item))
+    table.apply(state.sources, context, change, reader)
+    features.apply(state.items, context.store, change, context.tick.moments[change.moment])
 
 
 @inline
@@ -129,15 +133,14 @@ def _prepare(state: _State, work: _Work, context: Context, at: int) -> int:
     """Choose a query's candidates and compute their features. Return how many there are."""
     tick, change = context.tick, context.tick.changes[at]
     moment = tick.moments[change.moment]
-    candidate_set.start(
-        work.signals.candidate_set, context.interactions.taken, tick, at, context.policy.lists
-    )
+    taken, reader = context.readers.interactions.taken, readers.find(context.readers, change.user)
+    candidate_set.start(work.signals.candidate_set, taken, reader, tick, at, context.policy.lists)
     table.gather(state.sources, work.enabled, context, work.signals, at)
     blend.score(work.blend, state.weights, work.signals)
     wanted = min(MOST_CANDIDATES, network.padded(candidates.wanted(change, moment)))
     count = _choose(work, context, moment, wanted, work.chosen)
     shortlist = Shortlist(work.signals, work.blend, work.chosen[:count])
-    features.fill(work.sums, shortlist, state.items, context.interactions, moment)
+    features.fill(work.sums, shortlist, state.items, context, moment)
     return count
 
 
@@ -161,12 +164,11 @@ def _index_ranked(work: _Work, count: int) -> None:
 @inline
 def _learn(state: _State, work: _Work, context: Context, at: int, count: int) -> None:
     """Test, then train. An adoption that was not among the candidates gains and teaches nothing."""
-    sums, shares, hits = work.sums, work.ranked.scores, 0
+    sums, hits = work.sums, 0
     _index_ranked(work, count)
     network.forward(state.network.weights, sums, count)
-    network.softmax(sums.logits, count, shares)
-    for candidate in range(count):
-        sums.errors[candidate] = 0
+    for candidate in range(MOST_CANDIDATES):
+        sums.adopted[candidate] = 0
     for change in context.tick.changes[at : event_end(context.tick, at)]:
         if change.op == Op.ADOPT and change.lists == context.policy.lists:
             position, gain = candidate_set.find(work.signals.candidate_set, change.item), 0.0
@@ -174,16 +176,12 @@ def _learn(state: _State, work: _Work, context: Context, at: int, count: int) ->
                 blend.learn(work.blend, state.weights, work.signals, position)
             if position > BARRED and work.ranked_at[position] != NONE:
                 hits += 1
-                sums.errors[work.ranked_at[position]] = -1
+                sums.adopted[work.ranked_at[position]] = 1
                 gain = _gain(sums.logits[:count], work.ranked_at[position])
             live = state.live[0]
             live.adoptions += 1
             live.dcg += (gain - live.dcg) / min(live.adoptions, _LIVE_ADOPTIONS)
     if hits:
-        # Ten hashtags in one post are less than ten times the evidence.
-        scale = f32(1 / np.sqrt(hits))
-        for candidate in range(count):
-            sums.errors[candidate] = (sums.errors[candidate] + f32(hits) * shares[candidate]) * scale
         network.learn(state.network, sums, count)
 
 
@@ -213,12 +211,12 @@ def _rank(state: _State, work: _Work, context: Context, moment: Record, count: i
             count += 1
     for candidate in range(count):
         ranked.items[candidate] = gathered.items[u32(work.chosen[candidate])]
-    _favour_crowds(state.items, work, count)
+    _favour_crowds(state.items, context.store, work, count)
     return count
 
 
 @inline
-def _favour_crowds(items: Items, work: _Work, count: int) -> None:
+def _favour_crowds(items: Items, store: ItemStore, work: _Work, count: int) -> None:
     """Hold what one account alone has taken up below what three just did in this place.
 
     Nothing that is learned can then be turned against a crowd, not even by examples that a bot gave.
@@ -229,7 +227,10 @@ def _favour_crowds(items: Items, work: _Work, count: int) -> None:
         ceiling = min(ceiling, ranked.scores[candidate] if crowd else f32(np.inf))
     for candidate in range(count):
         score = ranked.scores[candidate]
-        if score >= ceiling and items.records[ranked.items[candidate]].adopters <= 1:
+        if (
+            score >= ceiling
+            and items.records[item_store.row_of(store, ranked.items[candidate])].adopters <= 1
+        ):
             ranked.scores[candidate] = ceiling * (_BELOW_CROWD + _BELOW_CROWD_RANGE * min(score, f32(1)))
 
 

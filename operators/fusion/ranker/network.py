@@ -17,6 +17,7 @@ from operators.native import sums
 from operators.native.decay import exp2
 from operators.native.intrinsics import multiply_add
 from operators.native.kernel import Array, f32, inline, routine
+from operators.native.tables.records import zeros
 
 FEATURES = len(FEATURE_NAMES)
 CONTEXT = len(CONTEXT_NAMES)
@@ -53,6 +54,7 @@ class Pass(NamedTuple):
     context: Array
     activations: Array  # Laid out like the features.
     logits: Array  # In bits.
+    adopted: Array  # In a training example: 1 for each candidate that was taken up.
     errors: Array
     unit_errors: Array
     gradient: Array
@@ -86,8 +88,8 @@ def by_name(
 
 
 def make_pass() -> Pass:
-    sizes = FEATURES * STRIDE, CONTEXT, HIDDEN * STRIDE, STRIDE, STRIDE, STRIDE, _WEIGHTS
-    return Pass(*(np.zeros(size, f32) for size in sizes))
+    sizes = FEATURES * STRIDE, CONTEXT, HIDDEN * STRIDE, STRIDE, STRIDE, STRIDE, STRIDE, _WEIGHTS
+    return Pass(*(zeros(size, f32) for size in sizes))
 
 
 @inline
@@ -132,8 +134,13 @@ def softmax(logits: Array, count: int, shares: Array) -> None:
 
 @routine
 def learn(network: Network, work: Pass, count: int) -> None:
-    """Step against `work.errors`: each candidate's expected adoptions minus its actual ones."""
+    """After `forward`, step against each candidate's expected adoptions minus its actual ones."""
     weights, gradient, errors = network.weights, work.gradient, work.errors
+    hits = sums.total(work.adopted, count)
+    scale = f32(1 / np.sqrt(hits))  # Ten hashtags in one post are less than ten times the evidence.
+    softmax(work.logits, count, errors)
+    for candidate in range(count):
+        errors[candidate] = (hits * errors[candidate] - work.adopted[candidate]) * scale
     for candidate in range(count, padded(count)):
         errors[candidate] = 0
     count = padded(count)

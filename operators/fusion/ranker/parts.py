@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
+from operators.fusion import trending
 from operators.fusion.context import Context
 from operators.fusion.output.listing import NAMED_USERS, Ranking
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import BARRED, CandidateSet
-from operators.messages.candidates import LEVELS, TRENDING
+from operators.messages.candidates import LEVELS
+from operators.messages.tick import HASHTAGS
 from operators.native.kernel import Array, Record, inline
-from operators.native.tables import rows
 from operators.native.tables.index import NONE
-
-_SEARCHED_ITEMS = 64  # The latest of each user, for who took a candidate up.
 
 
 class Ranked(NamedTuple):
@@ -32,22 +31,23 @@ def _find(ranked: Ranked, item: int) -> int:
 @inline
 def add(ranked: Ranked, context: Context, head: Record, part: int, factor: float) -> None:
     """Add the scores under a head to one part."""
+    moment = context.tick.moments[context.tick.changes[head.change].moment]
+    is_region = part < LEVELS and context.policy.lists == HASHTAGS
     for sent in candidates.candidates_of(context.inbox, head):
         at = _find(ranked, sent.id)
         if at != NONE:
             ranked.ranking.parts[at, part] += sent.score * factor
-            ranked.ranking.trending[at] |= (part < LEVELS and sent.marks == TRENDING) << part
+            if is_region and trending.holds_for(context.trending, context.page.places, moment, part, sent.id):
+                ranked.ranking.trending[at] |= 1 << part
 
 
 @inline
-def name_users(ranked: Ranked, context: Context, people: Array, reason: int) -> None:
-    """Note which of `people` took up each candidate."""
-    for person in people:
-        for entry in rows.last(context.interactions.taken, person.id, _SEARCHED_ITEMS):
-            at = _find(ranked, entry.id)
-            if at != NONE:
-                named = ranked.ranking.named_users[at, reason]
-                for place in range(NAMED_USERS):
-                    if named[place] == NONE:
-                        named[place] = person.id
-                        break
+def name_user(ranked: Ranked, item: int, user: int, reason: int) -> None:
+    """Note that a user took up an item, if it is a candidate."""
+    at = _find(ranked, item)
+    if at != NONE:
+        named = ranked.ranking.named_users[at, reason]
+        for place in range(NAMED_USERS):
+            if named[place] == NONE:
+                named[place] = user
+                break

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from operators.fusion import readers
 from operators.fusion.context import Context, walk
 from operators.fusion.output import item_store, listing
 from operators.fusion.output.listing import Ranking, Reason
@@ -19,14 +20,19 @@ from operators.native.tables.index import NONE
 from operators.native.tables.rows import Rows
 from operators.simgraph import neighbours
 from operators.users import interactions
+from operators.users.interactions import Interactions
 from operators.users.moderation import visibility
 from schemas.config import MAX_K, Capacity
 
 _SIMILAR, _FACTORS = 0, 1
+_SEARCHED_ITEMS = 64  # The latest of each neighbour, for who took a candidate up.
 
 
 class _State(NamedTuple):
-    neighbours: Rows  # Only to name them in reasons.
+    """Only to name users in reasons."""
+
+    neighbours: Rows  # By reader.
+    interactions: Interactions  # Of all users.
 
 
 class _Work(NamedTuple):
@@ -45,7 +51,7 @@ class Plain:
 
     def __init__(self, capacity: Capacity, lists: int, most_sent: int) -> None:
         self.reasons = [Reason("similar users", names_users=True), Reason("factors", names_users=False)]
-        self.state = _State(neighbours.make(capacity))
+        self.state = _State(neighbours.make(capacity), interactions.make(capacity, lists))
         most = most_sent + 2
         self._work = _Work(
             candidate_set=candidate_set.make(interactions.item_capacity(capacity, lists), most),
@@ -66,8 +72,9 @@ class Plain:
 
 
 @inline
-def _apply(state: _State, context: Context, change: Record) -> None:
-    neighbours.apply(state.neighbours, context.tick, change, context.interactions.dead_users)
+def _apply(state: _State, context: Context, change: Record, reader: int) -> None:
+    neighbours.apply(state.neighbours, reader, context.tick, change, state.interactions.dead_users)
+    interactions.apply(state.interactions, change, context.tick.moments[change.moment].time)
 
 
 @inline
@@ -76,7 +83,8 @@ def _answer(state: _State, work: _Work, context: Context, at: int) -> None:
     if change.op == Op.TRAIN:
         return
     moment = tick.moments[change.moment]
-    candidate_set.start(work.candidate_set, context.interactions.taken, tick, at, context.policy.lists)
+    taken, reader = context.readers.interactions.taken, readers.find(context.readers, change.user)
+    candidate_set.start(work.candidate_set, taken, reader, tick, at, context.policy.lists)
     _add_up(work, context, at)
     count = _choose(work, context, moment)
     if moment.explain:
@@ -134,6 +142,8 @@ def _explain(state: _State, ranked: Ranked, context: Context, at: int) -> None:
         if head.lists == context.policy.lists and (head.level != WHOLE or head.origin != Origin.REGIONS):
             reason = _FACTORS if head.origin == Origin.FACTORS else _SIMILAR
             parts.add(ranked, context, head, LEVELS + reason if head.level == WHOLE else head.level, 1.0)
-    user = context.tick.changes[at].user
-    if user != NONE:
-        parts.name_users(ranked, context, rows.of(state.neighbours, user), _SIMILAR)
+    reader = readers.find(context.readers, context.tick.changes[at].user)
+    if reader != NONE:
+        for person in rows.of(state.neighbours, reader):
+            for entry in rows.last(state.interactions.taken, person.id, _SEARCHED_ITEMS):
+                parts.name_user(ranked, entry.id, person.id, _SIMILAR)

@@ -12,6 +12,7 @@ from operators.fusion.sources.table import FIRST_SIGNALS, SOURCES
 from operators.messages import candidate_set, candidates
 from operators.messages.candidates import LEVELS, WHOLE
 from operators.native.kernel import routine
+from operators.native.tables import cache
 from operators.native.tables.index import NONE
 
 _FIRST_SIGNALS = np.array(FIRST_SIGNALS)
@@ -21,9 +22,13 @@ _ORIGINS = np.array([NONE if source.by_region is None else source.by_region for 
 @routine
 def explain(ranked: Ranked, signals: Signals, sums: Blend, context: Context, at: int) -> None:
     listing.clear_reasons(ranked.ranking, 0, ranked.size)
+    active = context.store.activity
     for source in range(len(_ORIGINS)):
         first, end = _FIRST_SIGNALS[source], _FIRST_SIGNALS[source + 1]
-        parts.name_users(ranked, context, people_of(signals, source), source)
+        for person in people_of(signals, source):
+            latest = active.latest[cache.find(active.cache, person.id)]
+            for entry in range(latest.size):
+                parts.name_user(ranked, latest.items[entry], person.id, source)
         for position in range(candidate_set.size(signals.candidate_set) if _ORIGINS[source] == NONE else 0):
             place = ranked.ranked_at[position]
             for signal in range(first, end if place != NONE else first):

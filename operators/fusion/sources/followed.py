@@ -13,14 +13,14 @@ from operators.users import follows
 
 
 @inline
-def _apply(followed: Rows, context: Context, change: Record) -> None:
-    follows.apply(followed, change, context.interactions.dead_users)
+def _apply(followed: Rows, context: Context, change: Record, reader: int) -> None:
+    follows.apply(followed, reader, change, context.readers.interactions.dead_users)
 
 
 @inline
 def _gather(followed: Rows, context: Context, query: Query) -> None:
-    if query.moment.user != NONE:
-        for other in rows.last(followed, query.moment.user, MOST_PEOPLE):
+    if query.reader != NONE:
+        for other in rows.last(followed, query.reader, MOST_PEOPLE):
             # A young account counts for those who chose to follow it.
             signals.choose_person(query, context, other.id, f32(1), NEVER_TRUSTED - 1)
         signals.add_people(query, context)
@@ -34,7 +34,7 @@ SOURCE = Source(
         Signal("followed fresh", Squash(1 / 200, 0.3), prior=0.03),
     ),
     _gather,
-    lambda capacity, lists: follows.make(capacity),
+    lambda config, lists: follows.make(config.capacity),
     _apply,
     names_users=True,
 )

@@ -4,6 +4,7 @@ It needs no counts, so it also serves a region that has too few accounts to show
 """
 
 from operators.fusion.context import Context
+from operators.fusion.output import item_store
 from operators.fusion.output.listing import text_of
 from operators.fusion.output.writing import string_at
 from operators.fusion.sources import signals
@@ -12,45 +13,49 @@ from operators.fusion.sources.source import Signal, Source, Squash
 from operators.messages.tick import HASHTAGS, Op
 from operators.native.kernel import Array, Record, f32, inline, routine
 from operators.native.tables import index
+from operators.native.tables.cache import ABSENT
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import NO_KEY
 from operators.regions.treefile import COUNTRY_DEPTH
+from operators.users.moderation import visibility
 from operators.users.moderation.folding import spelled_key
-from schemas.config import Capacity
+from schemas.config import Config
 
 _WORTH_A_LEVEL_UP = f32(0.4)
 
 
-def _make(capacity: Capacity, lists: int) -> Index:
-    """Hashtags by their letters. Of several with the same, it has one."""
-    return index.make(capacity.hashtags if lists == HASHTAGS else 0)
+def _make(config: Config, lists: int) -> Index:
+    """Hashtags by their letters, as rows. Of several with the same, it has one."""
+    return index.make(visibility.live_items(config, lists) + 1 if lists == HASHTAGS else 0)
 
 
 @routine
-def enter(spellings: Index, item: int, name: Array) -> None:
-    if spellings.keys[item] == NO_KEY:
+def enter(spellings: Index, row: int, name: Array) -> None:
+    if spellings.keys[row] == NO_KEY:
         key = spelled_key(name)
         if key != NO_KEY and index.find(spellings, key) == NONE:
-            index.put(spellings, item, key)
+            index.put(spellings, row, key)
 
 
 @inline
-def _apply(spellings: Index, context: Context, change: Record) -> None:
+def _apply(spellings: Index, context: Context, change: Record, reader: int) -> None:
     if context.policy.lists != HASHTAGS:
         return
+    if item_store.vacated(context.store) != ABSENT:
+        index.remove(spellings, item_store.vacated(context.store))
     if change.op == Op.ADOPT and not change.recount:
-        enter(spellings, change.item, string_at(context.tick.text, change.text))
-    elif change.op == Op.DROP_ITEM:
-        index.remove(spellings, change.item)
+        row = item_store.row_of(context.store, change.item)
+        if spellings.keys[row] == NO_KEY:
+            enter(spellings, row, string_at(context.tick.text, change.text))
 
 
 @inline
 def _gather(spellings: Index, context: Context, query: Query) -> None:
     places, region, worth = context.page.places, query.moment.region, f32(1)
     while context.policy.lists == HASHTAGS and places.depth[region] >= COUNTRY_DEPTH:
-        hashtag = index.find(spellings, spelled_key(text_of(places.names, region)))
-        if hashtag != NONE:
-            signals.add(query, 0, hashtag, worth)
+        row = index.find(spellings, spelled_key(text_of(places.names, region)))
+        if row != NONE:
+            signals.add(query, 0, context.store.visibility.cache.entries[row].slot, worth)
         region, worth = places.parent[region], worth * _WORTH_A_LEVEL_UP
 
 

@@ -6,19 +6,22 @@ related(i) = Σ over the user's latest items j of  weight(j → i) / (Σ weight(
 import numpy as np
 
 from operators.fusion.context import Context
+from operators.fusion.output import item_store
+from operators.fusion.output.item_store import ItemStore
 from operators.fusion.sources import signals
 from operators.fusion.sources.signals import Query
 from operators.fusion.sources.source import Signal, Source, Squash
-from operators.messages.tick import Op
+from operators.messages.tick import CONTEXT, Op
+from operators.native.intrinsics import prefetch
 from operators.native.kernel import Record, f32, i32, i64, inline, routine
 from operators.native.tables import rows
+from operators.native.tables.cache import ABSENT
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record
 from operators.native.tables.rows import Rows
-from operators.users.interactions import Interactions, item_capacity
-from schemas.config import Capacity
+from operators.users.moderation import visibility
+from schemas.config import Config
 
-CONTEXT = 3  # A user's latest items that lead to the next.
 _KEPT = 32
 _PRIOR_WEIGHT = f32(3)  # An item with few successors says little.
 _ROUNDING = 0.01  # What is left of a weight that was taken back.
@@ -26,19 +29,21 @@ _SUCCESSOR = record(id=np.int32, weight=np.float32)
 _FADING = f32(0.995)  # For each newcomer to a full row, so that old successors can be displaced.
 
 
-def _make(capacity: Capacity, lists: int) -> Rows:
-    return rows.make(item_capacity(capacity, lists), capacity.history, _SUCCESSOR)
+def _make(config: Config, lists: int) -> Rows:
+    return rows.make(visibility.live_items(config, lists) + 1, config.capacity.history, _SUCCESSOR)
 
 
 @inline
 def _gather(successors: Rows, context: Context, query: Query) -> None:
-    if query.moment.user == NONE:
+    if query.reader == NONE:
         return
-    latest = rows.last(context.interactions.taken, query.moment.user, CONTEXT)
+    latest = rows.last(context.readers.interactions.taken, query.reader, CONTEXT)
     values = signals.column(query.signals, query.first_signal)
-    rows.prefetch_last(successors, latest, _KEPT)
+    for entry in latest:
+        _prefetch(successors, item_store.row_of(context.store, entry.id))
     for back in range(len(latest)):
-        row, whole = rows.of(successors, latest[len(latest) - 1 - back].id), _PRIOR_WEIGHT
+        before = item_store.row_of(context.store, latest[len(latest) - 1 - back].id)
+        row, whole = rows.of(successors, before), _PRIOR_WEIGHT
         for at in range(len(row)):
             whole += row[at].weight
         positions, scale = signals.place(query, row), f32(1) / (whole * f32(1 + back))
@@ -47,31 +52,36 @@ def _gather(successors: Rows, context: Context, query: Query) -> None:
 
 
 @inline
-def _apply(successors: Rows, context: Context, change: Record) -> None:
-    _follow(successors, context.interactions, change)
-
-
-@routine
-def _follow(successors: Rows, interactions: Interactions, change: Record) -> None:
+def _apply(successors: Rows, context: Context, change: Record, reader: int) -> None:
+    store = context.store
+    if item_store.vacated(store) != ABSENT:
+        rows.clear(successors, item_store.vacated(store))
     if (change.op == Op.ADOPT or change.op == Op.UNDO) and change.weight == 0:
-        earlier = rows.of(interactions.taken, change.user)
-        if change.op == Op.UNDO or change.recount:
-            earlier = earlier[: max(0, rows.find(interactions.taken, change.user, change.item))]
-        latest = earlier[max(0, len(earlier) - CONTEXT) :]
-        rows.prefetch_last(successors, latest, _KEPT)
-        for at in range(len(latest)):
-            weight = f32(1) / f32(len(latest) - at)
-            if change.op == Op.UNDO:
-                _take_back(successors, latest[at].id, change.item, weight)
-            elif not interactions.dead_items[latest[at].id]:
-                _count(successors, latest[at].id, change.item, weight)
-    elif change.op == Op.DROP_ITEM:
-        rows.clear(successors, change.item)
+        for back in range(CONTEXT):
+            _prefetch(successors, _row_before(store, change, back))
+        for back in range(CONTEXT - 1, -1, -1):
+            before = _row_before(store, change, back)
+            if before != ABSENT and change.op == Op.UNDO:
+                _take_back(successors, before, change.item, f32(1) / f32(1 + back))
+            elif before != ABSENT:
+                _count(successors, before, change.item, f32(1) / f32(1 + back))
     elif change.op == Op.PURGE_ITEMS:
-        rows.purge(successors, interactions.dead_items)
+        rows.purge(successors, context.readers.interactions.dead_items)
 
 
 @inline
+def _row_before(store: ItemStore, change: Record, back: int) -> int:
+    return item_store.row_of(store, max(0, change.before[back])) * (change.before[back] != NONE)
+
+
+@inline
+def _prefetch(successors: Rows, row: int) -> None:
+    span = successors.spans[row]
+    for at in range(span.start, span.start + span.size, 8):
+        prefetch(successors.cells, at)
+
+
+@routine
 def _take_back(successors: Rows, before: int, item: int, weight: float) -> None:
     at = rows.find(successors, before, item)
     if at != NONE:

@@ -5,22 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from operators.fusion import activity
+from operators.fusion.activity import LATEST_ITEMS
 from operators.fusion.context import Context
-from operators.fusion.output import item_store
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import CandidateSet
 from operators.messages.candidates import CANDIDATE, WHOLE, Origin
 from operators.messages.tick import EDGE
-from operators.native.intrinsics import clear_record
+from operators.native.intrinsics import clear_record, prefetch
 from operators.native.kernel import Array, Record, f32, inline, u32, u64
-from operators.native.tables import rows
+from operators.native.tables import cache
 from operators.native.tables.records import record
 from operators.users.interactions import second_of
 from operators.users.moderation import visibility
 
 MOST_POSITIONS = 2064  # Not a power of two, or a position's signals would compete for one set of the cache.
 MOST_PEOPLE = 32
-LATEST_ITEMS = 7  # Read of each of them.
 _FRESH_S = f32(600)  # An adoption of this age counts half in a fresh signal.
 
 
@@ -42,6 +42,7 @@ class Query(NamedTuple):
 
     signals: Signals
     moment: Record
+    reader: int  # Its user's number in this lane, or NONE.
     at: int  # The change that asks.
     source: int
     first_signal: int
@@ -130,24 +131,24 @@ def choose_person(query: Query, context: Context, user: int, weight: float, trus
     signals = query.signals
     person = signals.people[query.source, signals.people_counts[query.source]]
     person.id, person.similarity = user, weight
-    signals.people_counts[query.source] += context.store.trusted[u32(user)] <= trusted_by
+    signals.people_counts[query.source] += context.store.activity.trusted[u32(user)] <= trusted_by
 
 
 @inline
 def add_people(query: Query, context: Context) -> None:
     """Add what the chosen people took up lately: to signal 0 by their weights, and to signal 1 if fresh."""
-    signals, taken, count = query.signals, context.interactions.taken, 0
+    signals, active, count = query.signals, context.store.activity, 0
     _drop_hidden_people(query, context)
     people = people_of(signals, query.source)
-    rows.prefetch_last(taken, people, LATEST_ITEMS)
     for person in people:
-        span = taken.spans[u32(person.id)]
-        first = span.start + max(0, span.size - LATEST_ITEMS)
-        for at in range(LATEST_ITEMS):  # Even past the row's end, which saves an unpredictable branch.
-            entry, cell = signals.entries[u64(count + at)], taken.cells[u64(first + at)]
-            entry.id, entry.second = cell.id, cell.second
+        prefetch(active.latest, cache.find(active.cache, person.id))
+    for person in people:
+        latest = active.latest[cache.find(active.cache, person.id)]
+        for at in range(LATEST_ITEMS):  # Even past the last, which saves an unpredictable branch.
+            entry = signals.entries[u64(count + at)]
+            entry.id, entry.second = latest.items[at], latest.seconds[at]
             signals.weights[u64(count + at)] = person.similarity
-        count += min(span.size, LATEST_ITEMS)
+        count += latest.size
     positions, second = place(query, signals.entries[:count]), second_of(query.moment.now)
     plain, fresh = column(signals, query.first_signal), column(signals, query.first_signal + 1)
     for at in range(len(positions)):
@@ -164,6 +165,6 @@ def _drop_hidden_people(query: Query, context: Context) -> None:
     if reader.has_rules:
         for person in people:
             people[kept] = person
-            account = item_store.key_of(store, person.id)
+            account = activity.key_of(store.activity, person.id)
             kept += not visibility.hides_account(store.visibility, context.policy, reader.key, account)
         query.signals.people_counts[query.source] = kept

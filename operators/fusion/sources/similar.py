@@ -16,15 +16,15 @@ _PROPAGATED = 2
 
 
 @inline
-def _apply(graph: Rows, context: Context, change: Record) -> None:
-    neighbours.apply(graph, context.tick, change, context.interactions.dead_users)
+def _apply(graph: Rows, context: Context, change: Record, reader: int) -> None:
+    neighbours.apply(graph, reader, context.tick, change, context.readers.interactions.dead_users)
 
 
 @inline
 def _gather(graph: Rows, context: Context, query: Query) -> None:
-    if query.moment.user != NONE:
+    if query.reader != NONE:
         signals.add_received(query, _PROPAGATED, context, Origin.PROPAGATION)
-        for other in rows.of(graph, query.moment.user)[:NEAREST]:
+        for other in rows.of(graph, query.reader)[:NEAREST]:
             signals.choose_person(query, context, other.id, other.similarity, query.moment.now // 60_000)
         signals.add_people(query, context)
 
@@ -38,7 +38,7 @@ SOURCE = Source(
         Signal("propagated", Squash(1 / 3000, 0.3), weight=0.1, prior=1e-4),
     ),
     _gather,
-    lambda capacity, lists: neighbours.make(capacity),
+    lambda config, lists: neighbours.make(config.capacity),
     _apply,
     names_users=True,
 )

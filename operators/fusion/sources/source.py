@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from operators.fusion.context import Context
 from operators.messages.candidates import Origin
 from operators.native.kernel import Record, inline
-from schemas.config import Capacity
+from schemas.config import Config
 
 
 class Squash(NamedTuple):
@@ -33,27 +33,28 @@ class Signal(NamedTuple):
     context: float = 0.0  # If it is not 0, the network also sees context · log2(1 + the query's total).
 
 
-def _no_state(capacity: Capacity, lists: int) -> tuple[()]:
+def _no_state(config: Config, lists: int) -> tuple[()]:
     return ()
 
 
 @inline
-def _ignore(state: Any, context: Context, change: Record) -> None:
+def _ignore(state: Any, context: Context, change: Record, reader: int) -> None:
     pass
 
 
 class Source(NamedTuple):
     """`gather(state, context, query)` adds to the query's signals, and must not change the state.
 
-    `make(capacity, lists)` gives the state of one list in one lane, as arrays or named tuples of them.
-    `apply(state, context, change)` sees every change, before `context.interactions` does.
+    `make(config, lists)` gives the state of one list in one lane, as arrays or named tuples of them.
+    A table of users is by reader, and one of items by `item_store.row_of`, so that it stays a lane's size.
+    `apply(state, context, change, reader)` sees every change, before the reader's history does.
     """
 
     name: str  # For `without`.
     reason: str  # For `explain`.
     signals: tuple[Signal, ...]
     gather: Callable[..., None]
-    make: Callable[[Capacity, int], Any] = _no_state
+    make: Callable[[Config, int], Any] = _no_state
     apply: Callable[..., None] = _ignore
     by_region: Origin | None = None  # It is explained by the regions' parts of these candidates.
     names_users: bool = False  # It is explained with the users that it passed to `add_people`.

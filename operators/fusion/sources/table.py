@@ -6,11 +6,12 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
+from operators.fusion import readers
 from operators.fusion.context import Context
 from operators.fusion.sources.signals import Query, Signals
 from operators.fusion.sources.source import Source
 from operators.native.kernel import Array, Record, inline
-from schemas.config import Capacity
+from schemas.config import Config
 
 _FILES = (
     "regions",
@@ -30,8 +31,8 @@ FIRST_SIGNALS = [0, *accumulate(len(source.signals) for source in SOURCES)]  # B
 States = collections.namedtuple("States", [source.name for source in SOURCES])  # type: ignore[misc]
 
 
-def make_states(capacity: Capacity, lists: int) -> Any:
-    return States._make(source.make(capacity, lists) for source in SOURCES)
+def make_states(config: Config, lists: int) -> Any:
+    return States._make(source.make(config, lists) for source in SOURCES)
 
 
 # A kernel cannot loop over functions, so each of these wraps the calls of the sources before it.
@@ -41,9 +42,9 @@ def _applying(number: int) -> Callable[..., None]:
     before, own = _applying(number - 1) if number else _nothing_applied, SOURCES[number].apply
 
     @inline
-    def apply_up_to(states: Any, context: Context, change: Record) -> None:
-        before(states, context, change)
-        own(states[number], context, change)
+    def apply_up_to(states: Any, context: Context, change: Record, reader: int) -> None:
+        before(states, context, change, reader)
+        own(states[number], context, change, reader)
 
     return apply_up_to
 
@@ -57,13 +58,14 @@ def _gathering(number: int) -> Callable[..., None]:
         before(states, enabled, context, signals, at)
         if enabled[number]:
             moment = context.tick.moments[context.tick.changes[at].moment]
-            own(states[number], context, Query(signals, moment, at, number, first_signal))
+            reader = readers.find(context.readers, moment.user)
+            own(states[number], context, Query(signals, moment, reader, at, number, first_signal))
 
     return gather_up_to
 
 
 @inline
-def _nothing_applied(states: Any, context: Context, change: Record) -> None:
+def _nothing_applied(states: Any, context: Context, change: Record, reader: int) -> None:
     pass
 
 

@@ -8,7 +8,7 @@ from operators.native.kernel import Array, inline, routine
 from operators.native.tables import index
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import NO_KEY
-from operators.native.tables.records import tally
+from operators.native.tables.records import tally, zeros
 
 PINNED = 2**62  # The activity of a slot that is never evicted.
 _SWEEP_SHARE = 16
@@ -29,7 +29,7 @@ class Catalog(NamedTuple):
 
 def make(capacity: int) -> Catalog:
     counts = tally("clock", "free", "evicted")
-    return Catalog(index.make(capacity), np.zeros(capacity, np.int64), np.zeros(capacity, np.int32), counts)
+    return Catalog(index.make(capacity), zeros(capacity, np.int64), zeros(capacity, np.int32), counts)
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, inline, routine
 from operators.native.tables.keys import NO_KEY
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 
 NONE = -1
 _BUCKET = record(check=np.int32, entry=np.int32)  # Low bits of the key, and the slot plus one.
@@ -24,7 +24,7 @@ class Index(NamedTuple):
 
 def make(capacity: int) -> Index:
     buckets = max(_FIRST_MASK + 1, 2 << (capacity - 1).bit_length())
-    return Index(np.zeros(capacity, np.int64), np.zeros(buckets, _BUCKET), tally("size", "mask", "top"))
+    return Index(zeros(capacity, np.int64), zeros(buckets, _BUCKET), tally("size", "mask", "top"))
 
 
 @inline

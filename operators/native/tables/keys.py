@@ -64,8 +64,12 @@ def strings(names: Sequence[str]) -> Array:
 
 
 def keys_of(names: Sequence[str]) -> Array:
-    keys = np.zeros(len(names), np.int64)
-    _fill_keys(strings(names), keys)
+    return keys_in(strings(names))
+
+
+def keys_in(text: Array) -> Array:
+    keys = np.zeros(np.count_nonzero(text == SEPARATOR), np.int64)
+    _fill_keys(text, keys)
     return keys
 
 

@@ -1,10 +1,31 @@
 """Structured arrays, and buffers that are kept from tick to tick."""
 
+import contextlib
+import mmap
 from typing import Any
 
 import numpy as np
 
 from operators.native.kernel import Array
+
+_SMALL_BYTES = 128 << 10
+_HUGE_FROM_BYTES = 4 << 20  # Huge pages are faster, but wasted on a table that stays small.
+
+
+def zeros(size: int, dtype: Any, dense: bool = True) -> Array:
+    """An array whose memory is taken only as it is used, and given back with it.
+
+    NumPy's own may get memory that the process has used before, and then writes all of it.
+    A `dense` one is expected to be used without large gaps.
+    """
+    length = size * np.dtype(dtype).itemsize
+    if length < _SMALL_BYTES:
+        return np.zeros(size, dtype)
+    memory = mmap.mmap(-1, length, mmap.MAP_PRIVATE)
+    if dense and length > _HUGE_FROM_BYTES and hasattr(mmap, "MADV_HUGEPAGE"):
+        with contextlib.suppress(OSError):  # The system may have none.
+            memory.madvise(mmap.MADV_HUGEPAGE, _HUGE_FROM_BYTES)
+    return np.frombuffer(memory, dtype)
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -25,7 +46,7 @@ class Buffer:
 
     def take(self, size: int) -> Array:
         if size > len(self._array):
-            self._array = np.zeros(size + size // 2, self._array.dtype)
+            self._array = zeros(size + size // 2, self._array.dtype, dense=False)
         return self._array[:size]
 
     def extend(self, array: Array, extra: int) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, inline, routine, u32, u64
 from operators.native.tables.index import NONE
-from operators.native.tables.records import record, tally
+from operators.native.tables.records import record, tally, zeros
 
 _SPAN = record(start=np.int32, size=np.int32, room=np.int32, touched=np.float32)
 _BLOCK = record(owner=np.int32, start=np.int32)
-_FIRST_LIMIT = 2**20
+_FIRST_LIMIT = 2**15
 _SLACK = 32  # Readers may run this far past a row.
 _BLANK = 0  # This cell is never handed out. Freed cells are overwritten with it, so nothing lingers.
 
@@ -32,8 +32,8 @@ class Rows(NamedTuple):
 def make(owners: int, capacity: int, cell: Any) -> Rows:
     capacity = min(capacity, 2**29)  # Positions are 32 bits.
     counts = tally("end", "packed", "blocks", "clock", "evicted")
-    blocks = np.zeros(min(8 * owners, 2 * capacity), _BLOCK)
-    return Rows(np.zeros(owners, _SPAN), np.zeros(2 * capacity + _SLACK, cell), blocks, counts)
+    blocks = zeros(min(8 * owners, 2 * capacity), _BLOCK)
+    return Rows(zeros(owners, _SPAN), zeros(2 * capacity + _SLACK, cell), blocks, counts)
 
 
 @inline
@@ -157,7 +157,7 @@ def _blank(cells: Array, start: int, end: int) -> None:
 def _move_to_end(rows: Rows, owner: int, room: int) -> None:
     counts, span = rows.counts[0], rows.spans[owner]
     # Compacting early keeps the touched memory in proportion to what is held.
-    limit = min(len(rows.cells) - _SLACK, 4 * counts.packed + _FIRST_LIMIT)
+    limit = min(len(rows.cells) - _SLACK, 3 * counts.packed + room + _FIRST_LIMIT)
     if 1 + counts.end + room > limit or counts.blocks == len(rows.blocks):
         _compact(rows, owner)
     _slide(rows.cells, span.start, 1 + counts.end, span.size)
@@ -170,7 +170,8 @@ def _move_to_end(rows: Rows, owner: int, room: int) -> None:
 
 @routine
 def _compact(rows: Rows, growing: int) -> None:
-    counts, idle = rows.counts[0], _idle_until(rows.spans, len(rows.cells) // 2, rows.counts[0].clock)
+    counts, capacity = rows.counts[0], len(rows.cells) // 2
+    idle = _idle_until(rows.spans, capacity, counts.clock) if counts.end > capacity else 0
     end = kept = 0
     for at in range(counts.blocks):
         owner = rows.blocks[at].owner

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from operators.messages.candidates import CANDIDATE, HEAD, TREND_LIST, WHOLE
+from operators.messages.candidates import CANDIDATE, HEAD, NOTHING, WHOLE
 from operators.messages.event_columns import EVENT, Events
-from operators.messages.tick import CHANGE, MOMENT, RULE, Op, Rule
+from operators.messages.tick import CHANGE, MOMENT, RULE, Op, Rule, Tick
 from operators.native.kernel import Array
 from operators.native.tables.keys import keys_of
 from operators.runtime.stage import Batch
@@ -42,17 +42,17 @@ def between_lanes(batch: Batch) -> Batch:
         heads = _widened(batch["heads"], HEAD)
         heads["origin"] = np.maximum(heads["level"], WHOLE) - WHOLE  # One number told both.
         heads["level"] = np.minimum(heads["level"], WHOLE)
-        batch |= {
-            "heads": heads,
-            "candidates": batch.pop("offers").view(CANDIDATE),
-            "trends": np.zeros(0, TREND_LIST),
-        }
+        batch |= NOTHING | {"heads": heads, "candidates": batch.pop("offers").view(CANDIDATE)}
     if "changes" in batch:
         moments, changes = _widened(batch["moments"], MOMENT), _widened(batch["changes"], CHANGE)
         blocks = np.flatnonzero(np.isin(changes["op"], (Op.BLOCK, Op.UNBLOCK)))
         changes["item"][blocks] = np.arange(len(blocks))
         rules = [_rule(moment, batch["text"]) for moment in moments[changes["moment"][blocks]]]
-        batch |= {"moments": moments, "changes": changes, "rules": np.array(rules, RULE)}
+        batch |= Tick._field_defaults | {
+            "moments": moments,
+            "changes": changes,
+            "rules": np.array(rules, RULE),
+        }
     return batch
 
 

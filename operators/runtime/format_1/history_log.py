@@ -24,7 +24,9 @@ def replay(state: UserState, lists: int, events: Events) -> Tick:
     tables = state.people, state.hashtags, state.posts
     most = 3 * len(events.text) + sum(len(table.catalog.active) for table in tables) + len(state.recent.uses)
     moments = np.zeros(len(events.rows), MOMENT)
-    builder = TickBuilder(moments, np.zeros(most, CHANGE), np.zeros(0, RULE), builder_counts())
+    builder = TickBuilder(
+        moments, np.zeros(most, CHANGE), np.zeros(0, RULE), np.zeros(0, np.int32), builder_counts()
+    )
     _replay(state, lists, events, builder)
     return Tick(moments, builder.changes[: builder.counts[0]["changes"]], events.text, np.zeros(0, EDGE))
 
@@ -118,7 +120,7 @@ def _control(state: UserState, kind: int, text: Array, builder: TickBuilder) -> 
         if user != NONE and target != NONE:
             change = emit(builder, Op.FOLLOW if following else Op.UNFOLLOW, BOTH, user, target)
             change.text = follow_mark(key_at(text, moment.start))
-            follows.apply(people.follows, change, state.posts.interactions.dead_users)
+            follows.apply(people.follows, user, change, state.posts.interactions.dead_users)
     elif kind == Kind.UNDO:
         share = recent.identity(Kind.SHARE.value, moment.user_key, subject)
         if user != NONE:

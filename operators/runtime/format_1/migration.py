@@ -5,31 +5,28 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from operators.fusion.output.item_store import ItemStore
 from operators.fusion.ranker import network
-from operators.fusion.ranker.fused import Fused
-from operators.fusion.sources import place_names
 from operators.fusion.sources.table import SIGNALS
 from operators.fusion.stage import FusionStage
-from operators.messages.tick import HASHTAGS, POSTS
+from operators.messages.tick import HASHTAGS, POSTS, tick_of
 from operators.native.decay import SCALES
 from operators.native.kernel import Array, kernel
-from operators.native.tables import catalog, index, rows
-from operators.native.tables.index import NONE, Index
-from operators.native.tables.keys import NO_KEY
-from operators.native.tables.rows import Rows
-from operators.runtime.format_1 import batches, history_log
+from operators.native.tables import catalog, rows
+from operators.native.tables.index import NONE
+from operators.runtime.format_1 import batches, history_log, replicas
 from operators.runtime.journal import PAGE_BYTES, Journal
 from operators.runtime.stage import Batch, Stage
 from operators.trends import counts, quorum, trend_lists
 from operators.trends.counts import Counts
 from operators.trends.mixture import Mixture
 from operators.trends.partitioning import Partitioning
+from operators.trends.routing import EARLY_EXAMPLES, Router
 from operators.trends.stage import TrendsStage
 from operators.users import evicting, recent
-from operators.users.moderation.folding import folded_key
+from operators.users.moderation.labels import Labeller, Labels
 from operators.users.stage import UsersStage
 from operators.users.state import Items, UserState
+from schemas.config import Capacity
 
 _RENAMED = {
     r"\.ledger\.": ".interactions.",
@@ -46,6 +43,10 @@ _RENAMED = {
     r"\.model\.": ".ranker.",
 }
 _DROPPED = re.compile(r"boards\.|hashtags\.shelf\.hashtags\.|\w+\.model\.follows\.")
+_REPLICATED = re.compile(
+    r"(hashtags|posts)\.(mixture\.(interactions|counts\.spares)|interactions|ranker\.(sources|neighbours|items\.records)"
+    r"|store\.(names|user_names|visibility\.(items|hashtags)))"
+)
 _SIGNALS = ["regions", "similar", "similar fresh", "propagated", "followed", "followed fresh", "related"]
 _FEATURES = [
     *_SIGNALS,
@@ -64,25 +65,41 @@ _CONTEXT = [
 ]
 
 
-def restore(stage: Stage, saved: Journal, log: Iterable[list[Batch]]) -> None:
-    _copy_snapshot(saved, stage)
+def restore(stage: Stage, capacity: Capacity, saved: Journal, log: Iterable[list[Batch]]) -> None:
+    old = _copy_snapshot(saved, stage)
     if isinstance(stage, UsersStage):
         for [batch] in log:
             stage.refresh_graphs(
                 history_log.replay(stage.history.state, stage.history.lists, batches.events_of(batch))
             )
-        _complete_history(stage.history.state)
+        _complete_history(stage.history.state, stage.labeller.state.posts)
+        stage.router.state.early["examples"] = EARLY_EXAMPLES
         return
-    if isinstance(stage, TrendsStage):
+    assert isinstance(stage, TrendsStage | FusionStage)
+    labeller, histories, router = Labeller(capacity), {}, None
+    if isinstance(stage, FusionStage):
+        histories = replicas.fill_fusion(stage, old, labeller)
+    else:
+        replicas.fill_trends(stage, old)
         _complete_sources(stage)
-    elif isinstance(stage, FusionStage):
-        _complete_fusion(stage)
-    for inputs in log:
-        stage.relearn([*map(batches.between_lanes, inputs)])
+        router = next(
+            (Router(m.regions, False) for each in stage.models.values() for m in each.values()), None
+        )
+    if router:
+        router.state.early["examples"] = EARLY_EXAMPLES
+    for entry in log:
+        inputs = [*map(batches.between_lanes, entry)]
+        [own] = (batch for batch in inputs if "changes" in batch)
+        tick = labeller.run(tick_of(own))
+        for lists, used in histories.items():
+            replicas.trace(used, lists, tick)
+        own |= (router.run(tick)[stage.lane] if router else tick)._asdict()
+        stage.relearn(inputs)
 
 
-def _copy_snapshot(saved: Journal, stage: Stage) -> None:
-    arrays = stage.arrays()
+def _copy_snapshot(saved: Journal, stage: Stage) -> Batch:
+    """Copy what has kept its layout, and return all arrays under today's names."""
+    arrays, found = stage.arrays(), {}
     for name in saved.sizes:
         if _DROPPED.match(name):
             continue
@@ -91,6 +108,9 @@ def _copy_snapshot(saved: Journal, stage: Stage) -> None:
             name = re.sub(pattern, replacement, name)
         if isinstance(stage, TrendsStage) and (lists := name.partition(".")[0]) in stage.models:
             name = name.replace(".", f".{next(iter(stage.models[lists]))}.", 1)
+        found[name] = old
+        if _REPLICATED.match(name):
+            continue
         if re.search(r"\.network\.(weights|averaged|squares)$", name):
             known = network.by_name(old, _FEATURES, _CONTEXT)
             for each, weights in network.by_name(arrays[name]).items():
@@ -101,6 +121,7 @@ def _copy_snapshot(saved: Journal, stage: Stage) -> None:
                     batches.copy_fields(old[_SIGNALS.index(signal.name) :][:1], arrays[name][at : at + 1])
         else:
             _copy_array(old, arrays[name])
+    return found
 
 
 def _copy_array(old: Array, new: Array) -> None:
@@ -111,7 +132,12 @@ def _copy_array(old: Array, new: Array) -> None:
             batches.copy_fields(*parts)
 
 
-def _complete_history(state: UserState) -> None:
+def _complete_history(state: UserState, labels: Labels) -> None:
+    posts = np.flatnonzero(state.posts.catalog.names.keys)
+    labels.items["key"][posts] = state.posts.catalog.names.keys[posts]
+    labels.items["owner"][posts] = authors = state.posts.authors[posts]
+    labels.items["authored"][posts] = authors != 0
+    labels.items["hashtags"][posts] = 1  # Only fusion had them, so a post that it evicts stays hidden.
     clock = state.present.clock[0]
     clock["confirmed"], clock["supporters"] = clock["time"], 2**63 - 1
     state.present.claims["size"] = 0
@@ -181,52 +207,3 @@ def _republish(state: trend_lists.State, regions: Partitioning, nodes: Array) ->
     """The topic holds records for these regions, made under the old rules."""
     for node in nodes:
         trend_lists.note_activity(state, regions, node, 0)
-
-
-def _complete_fusion(stage: FusionStage) -> None:
-    spellings, hashtags = index.make(0), stage.stores.get(HASHTAGS)
-    folded = np.zeros(0, np.int64)
-    if hashtags:
-        spellings, folded = index.make(len(hashtags.names.spans)), hashtags.visibility.items["folded"]
-        _fold_hashtags(hashtags, spellings, np.zeros(hashtags.counts[0]["longest"] + 1, np.uint8))
-        if isinstance(ranker := stage.rankers[HASHTAGS], Fused):
-            _spell_hashtags(hashtags.names, ranker.state.sources.names)
-    if posts := stage.stores.get(POSTS):
-        _fold_posts(posts, spellings, folded.copy())
-
-
-@kernel
-def _fold_hashtags(store: ItemStore, by_key: Index, text: Array) -> None:
-    for slot in range(len(store.names.spans)):
-        item, size, escaped = store.visibility.items[slot], 0, False
-        if item.key == NO_KEY:
-            continue
-        for byte in rows.of(store.names, slot):
-            escaped = byte == ord("\\") and not escaped
-            text[size] = byte
-            size += not escaped
-        text[size] = 0
-        item.folded = folded_key(text, 0)
-        index.put(by_key, slot, item.key)
-
-
-@kernel
-def _spell_hashtags(names: Rows, spellings: Index) -> None:
-    for slot in range(len(names.spans)):
-        if rows.size(names, slot):
-            place_names.enter(spellings, slot, rows.of(names, slot))
-
-
-@kernel
-def _fold_posts(store: ItemStore, by_key: Index, folded: Array) -> None:
-    table = store.visibility.hashtags
-    for post in range(len(table.spans)):
-        for at in range(rows.size(table, post)):
-            key = rows.of(table, post)[at]
-            hashtag = index.find(by_key, key)
-            if hashtag != NONE and folded[hashtag] != key:
-                rows.resize(table, post, rows.size(table, post) + 1)[-1] = folded[hashtag]
-        if rows.size(table, post):
-            store.visibility.items[post].hashtags = rows.size(table, post)
-        elif table.spans[post].touched and store.visibility.items[post].key and table.counts[0].evicted:
-            store.visibility.items[post].hashtags = 1  # It may have lost them.

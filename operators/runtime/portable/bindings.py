@@ -8,6 +8,7 @@ import numpy as np
 
 from operators.native.kernel import Array, kernel
 from operators.native.tables import index
+from operators.native.tables.cache import ABSENT, Cache
 from operators.native.tables.catalog import PINNED, Catalog
 from operators.native.tables.index import Index
 from operators.native.tables.rows import Rows
@@ -23,13 +24,17 @@ REFERENCES = {
 
 
 class Spread(Enum):
-    """How a table lies across the lanes of its stage. All but the first have a column `lane`."""
+    """How a table lies across the lanes of its stage. All but the first two have a column `lane`."""
 
     SAME = "Every lane has all of it."
+    FULLEST = "One lane has all of it, and the others have parts."
+    LAYOUT = "It holds only for the same lanes and regions."
     LEARNED = "Each lane learns its own."
     BY_REGION = "A lane has its subtrees, and a replica of the levels above."
     BY_ITEM = "A lane has its share of the posts."
+    BY_LISTENER = "A lane has its share of the users whom shares reach."
     BY_USER = "A lane has its users' rows, and those of nobody."
+    JOINED = "Each row is from one lane, and every lane is offered all."
     MERGED = "A lane takes the rows of all lanes."
 
 
@@ -169,6 +174,38 @@ def numbering(catalog: Catalog, key: str) -> Binding:
         catalog.counts["free"], catalog.names.counts["top"] = len(free), columns[key].max(initial=-1) + 1
 
     return Binding(dump, load)
+
+
+def held(cache: Cache, key: str) -> Binding:
+    """Which slots a cache holds, the next to be evicted first. A smaller cache takes the last."""
+
+    def dump() -> Columns:
+        counts = cache.counts[0]
+        rows = 1 + (counts["hand"] + np.arange(counts["top"])) % max(1, counts["top"])
+        return take(fields(cache.entries, slot=key), rows[cache.rows[cache.entries["slot"][rows]] == rows])
+
+    def load(columns: Columns) -> None:
+        columns = take(columns, slice(-len(cache.free), None))
+        rows = 1 + np.arange(len(columns[key]))
+        cache.rows[cache.entries["slot"][1 : cache.counts[0]["top"] + 1]] = ABSENT  # Those of a graph file.
+        put(fields(cache.entries, slot=key), rows, columns)
+        cache.rows[columns[key]], cache.counts["top"] = rows, len(rows)
+
+    return Binding(dump, load)
+
+
+def through(cache: Cache, key: str, binding: Binding, first_row: int = 0) -> Binding:
+    """A table by a cache's rows, as one by slots. Its own first row is the cache's `first_row`."""
+
+    def dump() -> Columns:
+        columns = binding.dump()
+        return columns | {key: cache.entries["slot"][columns[key] + first_row]}
+
+    def load(columns: Columns) -> None:
+        rows = cache.rows[columns[key]]
+        binding.load(take(columns | {key: rows - first_row}, rows != ABSENT))
+
+    return Binding(dump, load, binding.spread)
 
 
 def used_slots(catalog: Catalog) -> Array:

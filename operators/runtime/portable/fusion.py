@@ -1,19 +1,24 @@
 """The tables of the fusion stage."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from operators.fusion.activity import LATEST_ITEMS, Activity
 from operators.fusion.output.item_store import NEWEST, ItemStore
 from operators.fusion.ranker import network
 from operators.fusion.ranker.fused import Fused
 from operators.fusion.ranker.network import Network
+from operators.fusion.readers import Readers
 from operators.fusion.sources.table import SIGNALS
 from operators.fusion.stage import FusionStage
 from operators.messages.tick import LIST_NAMES
 from operators.native.kernel import Array
+from operators.native.tables.cache import Cache
+from operators.native.tables.keys import keys_of
 from operators.native.tables.rows import Rows
 from operators.runtime.portable import bindings, users
 from operators.runtime.portable.bindings import (
@@ -27,6 +32,7 @@ from operators.runtime.portable.bindings import (
     prefixed,
     put,
     take,
+    through,
     values,
 )
 from operators.users.moderation.blocks import Blocks
@@ -35,19 +41,62 @@ from schemas.errors import NearcastError
 
 
 def tables(stage: FusionStage) -> list[dict[str, Binding]]:
-    found = []
-    for kind, (store, used, state) in stage.lists.items():
-        learned = isinstance(stage.rankers[kind], Fused)
-        ranker = _ranker(state) if learned else {"neighbours": lists(state.neighbours, "user", "other_user")}
-        found.append(prefixed(LIST_NAMES[kind], _store(store) | users.interactions(used) | ranker))
-    return found
+    return [group for kind in stage.lists for group in _list(stage, kind)]
+
+
+def load_list(stage: FusionStage, kind: int, given: Mapping[str, Columns]) -> None:
+    for group in _list(stage, kind):
+        for name in filter(given.__contains__, group):
+            group[name].load(given[name])
+
+
+def _list(stage: FusionStage, kind: int) -> list[dict[str, Binding]]:
+    """The readers, their histories and their follows are parts of the users stage's tables."""
+    store, readers, state = stage.lists[kind]
+    name, own = LIST_NAMES[kind], users.interactions(readers.interactions)
+
+    def by_reader(rows: Rows) -> Binding:
+        table = through(readers.cache, "user", lists(rows, "user", "other_user", Spread.JOINED), first_row=1)
+        return table._replace(dump=lambda: _of_own_readers(table.dump(), readers, stage))
+
+    own["histories"] = through(readers.cache, "user", own["histories"], first_row=1)
+    members = {f"{name}.readers": values(fields(readers.counts)), "users": _readers(readers, stage)}
+    found = [members, prefixed(name, _store(store) | own)]
+    if isinstance(stage.rankers[kind], Fused):
+        ranker = {"neighbours": by_reader(state.sources.similar)} | _ranker(state, store.visibility.cache)
+        return [*found, {"follows": by_reader(state.sources.followed)}, prefixed(name, ranker)]
+    plain = {"neighbours": by_reader(state.neighbours)} | users.interactions(state.interactions)
+    return [*found, prefixed(name, plain)]
+
+
+def _of_own_readers(columns: Columns, readers: Readers, stage: FusionStage) -> Columns:
+    keys = readers.keys[readers.cache.rows[columns["user"]] - 1]
+    return take(columns, (keys == 0) | (keys % stage.lanes == stage.lane))
+
+
+def _readers(readers: Readers, stage: FusionStage) -> Binding:
+    held = bindings.held(readers.cache, "user")
+
+    def dump() -> Columns:
+        own = held.dump()["user"]
+        return {"user": own, "key": readers.keys[readers.cache.rows[own] - 1]}
+
+    def load(columns: Columns) -> None:
+        keys = columns["key"]  # Format 1 may have left a reader's key unknown. An empty slot has none.
+        wanted = (keys % stage.lanes == stage.lane) | (readers.counts[0]["closed"] == 0)
+        columns = take(columns, np.where(keys == 0, "active" not in columns, wanted))
+        held.load(columns)
+        readers.keys[: len(columns["key"])] = columns["key"]
+
+    return Binding(dump, load)
 
 
 def visibility(seen: Visibility, spread: Spread) -> dict[str, Binding]:
     """The trends stage has a replica of these."""
     return {
-        "labels": by_number("item", fields(seen.items, owner="owner_key")),
-        "hashtag_keys": lists(seen.hashtags, "item", "key"),
+        "live_items": bindings.held(seen.cache, "item"),
+        "live_labels": through(seen.cache, "item", by_number("item", fields(seen.items, owner="owner_key"))),
+        "live_hashtag_keys": through(seen.cache, "item", lists(seen.hashtags, "item", "key")),
         "blocks": _blocks(seen.blocks, spread),
     }
 
@@ -79,24 +128,58 @@ def _store(store: ItemStore) -> dict[str, Binding]:
     def dump_newest() -> Columns:
         return {"item": store.newest[in_ring(NEWEST, counts["added"], counts["added"])]}
 
+    active = store.activity
     return visibility(store.visibility, Spread.BY_USER) | {
-        "names": _names(store, store.names, "item"),
-        "user_names": _names(store, store.user_names, "user"),
-        "trust": by_number("user", {"from_minute": store.trusted}),
+        "names": through(store.visibility.cache, "item", _names(store, store.names, "item")),
+        "active_users": bindings.held(active.cache, "user"),
+        "user_names": through(active.cache, "user", _user_names(store)),
+        "latest_items": through(active.cache, "user", _latest_items(active)),
+        "trust": by_number("user", {"from_minute": active.trusted}),
         "newest": Binding(dump_newest, load_newest),
     }
 
 
-def _names(store: ItemStore, names: Rows, owner: str) -> Binding:
-    """The store keeps them escaped for JSON. The table has them as they are."""
+def _latest_items(active: Activity) -> Binding:
+    latest = active.latest
 
     def dump() -> Columns:
-        owners, sizes, text = bindings.dump_rows(names)
-        ends = np.append(0, np.cumsum(sizes, dtype=np.int64))
-        escaped = pa.LargeStringArray.from_buffers(len(owners), pa.py_buffer(ends), pa.py_buffer(text))
-        plain = pc.replace_substring_regex(escaped, r"\\(.)", r"\1").to_numpy(zero_copy_only=False)
-        return {owner: owners, "name": plain, "touched": names.spans["touched"][owners]}
+        rows = np.flatnonzero(latest["size"])
+        owners, places = np.nonzero(np.arange(LATEST_ITEMS) < latest["size"][rows, None])
+        at = rows[owners], places
+        return {"user": at[0], "item": latest["items"][at], "second": latest["seconds"][at]}
 
+    def load(columns: Columns) -> None:
+        columns = take(columns, np.argsort(columns["user"], kind="stable"))
+        rows, firsts, sizes = np.unique(columns["user"], return_index=True, return_counts=True)
+        latest["size"][rows] = kept = np.minimum(sizes, LATEST_ITEMS)
+        places = np.arange(len(columns["user"])) - np.repeat(firsts + sizes - kept, sizes)
+        columns = take(columns, places >= 0)
+        at = columns["user"], places[places >= 0]
+        latest["items"][at], latest["seconds"][at] = columns["item"], columns["second"]
+
+    return Binding(dump, load)
+
+
+def _user_names(store: ItemStore) -> Binding:
+    names = _names(store, store.activity.names, "user")
+
+    def load(columns: Columns) -> None:
+        names.load(columns)
+        store.activity.keys[columns["user"]] = keys_of(columns["name"].tolist())
+
+    return Binding(names.dump, load)
+
+
+def dump_names(names: Rows, owner: str) -> Columns:
+    """The store keeps them escaped for JSON. The table has them as they are."""
+    owners, sizes, text = bindings.dump_rows(names)
+    ends = np.append(0, np.cumsum(sizes, dtype=np.int64))
+    escaped = pa.LargeStringArray.from_buffers(len(owners), pa.py_buffer(ends), pa.py_buffer(text))
+    plain = pc.replace_substring_regex(escaped, r"\\(.)", r"\1").to_numpy(zero_copy_only=False)
+    return {owner: owners, "name": plain, "touched": names.spans["touched"][owners]}
+
+
+def _names(store: ItemStore, names: Rows, owner: str) -> Binding:
     def load(columns: Columns) -> None:
         escaped = pc.replace_substring_regex(pa.array(columns["name"], pa.large_string()), r'["\\]', r"\\\0")
         sizes = pc.binary_length(escaped).to_numpy()
@@ -104,21 +187,18 @@ def _names(store: ItemStore, names: Rows, owner: str) -> Binding:
         bindings.load_rows(names, columns[owner], sizes, columns["touched"], text)
         store.counts["longest"] = max(store.counts[0]["longest"], sizes.max(initial=0))
 
-    return Binding(dump, load)
+    return Binding(lambda: dump_names(names, owner), load)
 
 
-def _ranker(state: Any) -> dict[str, Binding]:
-    sources, spellings = state.sources, state.sources.names
-
-    def dump_spellings() -> Columns:
-        return by_number("item", {"key": spellings.keys}).dump()
-
+def _ranker(state: Any, items: Cache) -> dict[str, Binding]:
+    index = state.sources.names
+    spellings = by_number("item", {"key": index.keys})._replace(
+        load=lambda columns: bindings.load_index(index, columns["item"], columns["key"])
+    )
     return {
-        "neighbours": lists(sources.similar, "user", "other_user"),
-        "followed": lists(sources.followed, "user", "other_user"),
-        "related": lists(sources.related, "item", "other_item"),
-        "spellings": Binding(dump_spellings, lambda c: bindings.load_index(spellings, c["item"], c["key"])),
-        "item_counts": by_number("item", fields(state.items.records)),
+        "related": through(items, "item", lists(state.sources.related, "item", "other_item")),
+        "spellings": through(items, "item", spellings),
+        "item_counts": through(items, "item", by_number("item", fields(state.items.records))),
         "all_item_counts": values(fields(state.items.whole)),
         "blend": _named("signal", [signal.name for signal in SIGNALS], fields(state.weights)),
         "network": _network(state.network),

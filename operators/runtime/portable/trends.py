@@ -22,7 +22,8 @@ from operators.runtime.portable.bindings import (
     take,
     values,
 )
-from operators.trends import counts, trend_lists, windows
+from operators.simgraph.propagation import Propagation
+from operators.trends import counts, partitioning, trend_lists, windows
 from operators.trends.counts import Counts
 from operators.trends.paper import Paper
 from operators.trends.partitioning import Partitioning
@@ -39,27 +40,35 @@ def tables(stage: TrendsStage) -> list[dict[str, Binding]]:
     for name, models in stage.models.items():
         for part, model in models.items():
             state = model.state
-            shared = users.interactions(state.interactions) | fusion.visibility(
-                state.visibility, Spread.MERGED
-            )
-            own = (
-                location_paper.tables(model)
-                if isinstance(model, Paper)
-                else _mixture(state, len(model.regions.parent))
-            )
+            shared = fusion.visibility(state.visibility, Spread.MERGED)
+            if isinstance(model, Paper):
+                shared, own = shared | users.interactions(state.interactions), location_paper.tables(model)
+            else:
+                shared["dropped_items"] = by_number("item", {"dropped": state.dead_items})
+                own = _mixture(state, len(model.regions.parent))
             found.append(prefixed(name, shared | prefixed(part, own)))
     if stage.trend_lists:
         found.append(prefixed("hashtags", _trend_lists(stage.trend_lists)))
     if stage.propagation:
-        state = stage.propagation.state
-        propagation = {
-            "listeners": lists(state.listeners, "user", "other_user"),
-            "speakers": by_number("user", fields(state.users)),
-            "inboxes": lists(state.inboxes, "user", "item", Spread.BY_ITEM),
-            "shares": by_number("item", fields(state.posts), Spread.BY_ITEM),
-        }
-        found.append(prefixed("posts.propagation", propagation))
+        found.append(prefixed("posts.propagation", _propagation(stage.propagation)))
     return found
+
+
+def _propagation(propagation: Propagation) -> dict[str, Binding]:
+    state = propagation.state
+    if propagation.one_hop:
+        return {
+            "listeners": lists(state.listeners, "user", "other_user", Spread.BY_LISTENER),
+            "versions": by_number("user", {"version": state.users["version"]}, Spread.BY_LISTENER),
+            "inboxes": lists(state.inboxes, "user", "item", Spread.BY_LISTENER),
+            "shares": by_number("item", fields(state.posts)),
+        }
+    return {
+        "listeners": lists(state.listeners, "user", "other_user"),
+        "speakers": by_number("user", fields(state.users)),
+        "inboxes": lists(state.inboxes, "user", "item", Spread.BY_ITEM),
+        "shares": by_number("item", fields(state.posts), Spread.BY_ITEM),
+    }
 
 
 def _mixture(state: Any, nodes: int) -> dict[str, Binding]:
@@ -155,9 +164,11 @@ def _trend_lists(lane: TrendLists) -> dict[str, Binding]:
     return {
         "dropped_items": by_number("item", {"dropped": state.dead_items}),
         "trends.present": values({"now": table.counts["now"]}),
-        "trends.uses": Binding(dump_uses, load_uses),
+        "trends.uses": Binding(dump_uses, load_uses, Spread.FULLEST),
         "trends.levels": Binding(
-            dump_levels, lambda c: _set_levels(table, bindings.records(c, _LEVEL)), Spread.BY_REGION
+            dump_levels,
+            lambda c: _set_levels(table, lane.partitioning, bindings.records(c, _LEVEL)),
+            Spread.BY_REGION,
         ),
         "trends.regions": Binding(
             by_number("region", {"active": state.active}).dump, load_regions, Spread.MERGED
@@ -173,9 +184,10 @@ def _count_uses(table: Windows, regions: Partitioning, minimum: int, uses: Array
 
 
 @kernel
-def _set_levels(table: Windows, levels: Array) -> None:
+def _set_levels(table: Windows, regions: Partitioning, levels: Array) -> None:
     for level in levels:
-        windows.set_usual(table, level.counted_region, level.item, level.usual, level.time)
+        if partitioning.publishes(regions, level.counted_region):
+            windows.set_usual(table, level.counted_region, level.item, level.usual, level.time)
 
 
 @kernel

@@ -11,6 +11,7 @@ from operators.runtime.portable import bindings
 from operators.runtime.portable.bindings import (
     Binding,
     Columns,
+    Spread,
     by_number,
     fields,
     in_ring,
@@ -34,7 +35,7 @@ from schemas.errors import NearcastError
 
 def tables(stage: UsersStage) -> list[dict[str, Binding]]:
     state = stage.history.state
-    people = state.people
+    people, routing = state.people, stage.router.state
     counters = {
         "evicted_users": people.catalog.counts["evicted"],
         "refused_rules": state.rules.counts["refused"],
@@ -53,16 +54,28 @@ def tables(stage: UsersStage) -> list[dict[str, Binding]]:
         _tombstones("deleted", state.deleted),
         _tombstones("forgotten", people.forgotten),
         _tombstones("followed_at", people.followed_at),
+        {
+            "hot_subtrees": by_number("counted_region", fields(routing.subtrees), Spread.LAYOUT),
+            "routing": values(fields(routing.counts), Spread.LAYOUT),
+            "early": values(fields(routing.early)),
+        },
     ]
     for kind, name in LIST_NAMES.items():
         found.append(prefixed(name, _items(state.posts if kind == POSTS else state.hashtags)))
+        labels = getattr(stage.labeller.state, name)
+        found.append(
+            {
+                f"{name}.labels": by_number("item", fields(labels.items, owner="owner_key")),
+                f"{name}.hashtag_keys": lists(labels.hashtags, "item", "key"),
+            }
+        )
         if graph := getattr(stage.state, f"{name}_graph"):
             found.append(prefixed(name, _graph(graph)))
     return found
 
 
 def interactions(used: Interactions) -> dict[str, Binding]:
-    """Every stage has replicas of these."""
+    """The graph and the published models have replicas of these."""
     return {
         "histories": lists(used.taken, "user", "item"),
         "dropped_items": by_number("item", {"dropped": used.dead_items}),

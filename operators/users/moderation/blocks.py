@@ -11,7 +11,7 @@ from operators.native.tables import catalog, index
 from operators.native.tables.catalog import Catalog
 from operators.native.tables.index import NONE, Index
 from operators.native.tables.keys import NO_KEY, after, key_at, mix, strings
-from operators.native.tables.records import tally
+from operators.native.tables.records import tally, zeros
 from operators.users.moderation.folding import folded_key
 from schemas.hashtags import normalise
 
@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
 
 
 def make(capacity: int) -> Blocks:
-    return Blocks(catalog.make(capacity), np.zeros(capacity, np.int64), tally("refused"))
+    return Blocks(catalog.make(capacity), zeros(capacity, np.int64), tally("refused"))
 
 
 def block_list(entries: Sequence[str]) -> tuple[list[str], list[str]]:

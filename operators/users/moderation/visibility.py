@@ -7,38 +7,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.event_columns import NAMES_HASHTAGS, REPLY, SENSITIVE, strings_of
-from operators.messages.tick import EVERYBODY, POSTS, Op, Rule, Tick, rule_of
+from operators.messages.tick import (
+    EVERYBODY,
+    LABEL_FIELDS,
+    POSTS,
+    Op,
+    Rule,
+    Tick,
+    is_labelled,
+    is_use,
+    rule_of,
+)
 from operators.native.intrinsics import clear_record, prefetch
 from operators.native.kernel import Array, Record, inline, routine, u32
-from operators.native.tables import index, ranking, rows
+from operators.native.tables import cache, index, ranking, rows
+from operators.native.tables.cache import ABSENT, Cache
 from operators.native.tables.index import NONE, Index
-from operators.native.tables.keys import NO_KEY, after, key_at
-from operators.native.tables.records import record, tally
+from operators.native.tables.keys import NO_KEY
+from operators.native.tables.records import record, tally, zeros
 from operators.native.tables.rows import Rows
 from operators.users import interactions
-from operators.users.moderation import blocks
+from operators.users.moderation import blocks, labels
 from operators.users.moderation.blocks import Blocks
-from operators.users.moderation.folding import folded_key
 from schemas.config import Config, duration_ms
-
-_ITEM = record(
-    key=np.int64,
-    folded=np.int64,  # For a hashtag.
-    owner=np.int64,  # The key of the author, or else of the only account to take the item up.
-    active=np.int64,  # When it was last written or taken up.
-    hashtags=np.int16,  # The length of a post's row, unless that was evicted.
-    labels=np.uint8,
-    edited=np.uint8,  # What an edit has named, which neither the post nor a share changes back.
-    authored=np.bool_,  # The owner is known to be the author.
-    posted=np.bool_,  # The post itself was seen, not only shares of it.
-    unlisted=np.bool_,
-)
 
 
 class Visibility(NamedTuple):
-    items: Array
-    hashtags: Rows  # By post: their keys, and their folded keys where those differ.
+    """The labels of the items that were used lately. An item that is not among them is not listed."""
+
+    cache: Cache
+    items: Array  # By row.
+    hashtags: Rows  # By a post's row: their keys, and their folded keys where those differ.
     blocks: Blocks
 
 
@@ -51,14 +50,19 @@ class Policy(NamedTuple):
     max_age_ms: int
     review: bool
     blocked: Index
-    verdicts: Array  # By item: twice the version of the rules, plus 1 if they ban it.
+    verdicts: Array  # By row: twice the version of the rules, plus 1 if they ban it.
     counts: Array
 
 
 def make(config: Config, lists: int, rules: int) -> Visibility:
-    items = interactions.item_capacity(config.capacity, lists)
-    posts = items if lists == POSTS else 0
-    return Visibility(np.zeros(items, _ITEM), rows.make(posts, 8 * posts, np.int64), blocks.make(rules))
+    held = cache.make(interactions.item_capacity(config.capacity, lists), live_items(config, lists))
+    items = zeros(len(held.entries), record(**LABEL_FIELDS))
+    posts = len(items) if lists == POSTS else 0
+    return Visibility(held, items, rows.make(posts, 8 * posts, np.int64), blocks.make(rules))
+
+
+def live_items(config: Config, lists: int) -> int:
+    return config.replica_of(interactions.item_capacity(config.capacity, lists))
 
 
 def make_replica(config: Config, lists: int) -> Visibility:
@@ -74,89 +78,66 @@ def make_policy(config: Config, lists: int, lane: int = 0, lanes: int = 1) -> Po
         min(duration_ms(config.post_age), 2**62) if lists == POSTS else 2**62,
         config.trends.review,
         blocks.from_config(config.blocked),
-        np.zeros(interactions.item_capacity(config.capacity, lists), np.int64),
+        zeros(live_items(config, lists) + 1, np.int64),
         tally("version"),
     )
 
 
+@inline
+def apply(seen: Visibility, policy: Policy, tick: Tick, change: Record) -> bool:
+    """Follow a change, and return whether its item has just been given a row."""
+    cache.settle(seen.cache)
+    if not is_labelled(change):
+        if Op.BLOCK <= change.op <= Op.FORGET:
+            _apply_rare(seen, policy, tick, change)
+        return False
+    row, is_new = cache.find(seen.cache, change.item), False
+    if is_use(change) and not change.recount:  # No other change has the item's name.
+        row, is_new = cache.enter(seen.cache, change.item)
+    if row == ABSENT:
+        return False
+    item, label = seen.items[row], tick.labels[change.label]
+    if label.retagged or label.authored != item.authored or label.owner != item.owner:
+        policy.verdicts[row] = 0
+    labels.refresh(label, item)
+    if is_new or item.key == NO_KEY:
+        item.key, item.folded, policy.verdicts[row] = label.key, label.folded, 0
+    if policy.lists == POSTS and (is_new or label.retagged):
+        item.hashtags, keys = label.hashtags, rows.resize(seen.hashtags, row, label.size)
+        for at in range(label.size):
+            keys[at] = tick.hashtag_keys[label.start + at]
+    return is_new
+
+
+@inline
+def prefetch_label(seen: Visibility, item: int) -> int:
+    """Return the item's row."""
+    row = cache.prefetch_row(seen.cache, item)
+    prefetch(seen.items, row)
+    return row
+
+
 @routine
-def apply(seen: Visibility, policy: Policy, tick: Tick, change: Record) -> None:
-    op, moment = change.op, tick.moments[change.moment]
-    if op == Op.ADOPT or op == Op.REPEAT or op == Op.NOTE or op == Op.RENOTE:
-        _take_up(seen, policy, tick.text, change, moment)
-    elif op == Op.EDIT:
-        _edit(seen, policy, tick.text, change, moment)
-    elif op == Op.UNLIST or op == Op.RELIST:
-        item = seen.items[change.item]
-        item.unlisted = op == Op.UNLIST
-        item.owner = NO_KEY if item.unlisted and not item.authored else item.owner
-    elif op == Op.DROP_ITEM:
-        clear_record(seen.items[change.item])
-        policy.verdicts[change.item] = 0
+def _apply_rare(seen: Visibility, policy: Policy, tick: Tick, change: Record) -> None:
+    if change.op == Op.DROP_ITEM and cache.find(seen.cache, change.item) != ABSENT:
+        cache.release(seen.cache, change.item)
+        clear_record(seen.items[cache.vacated(seen.cache)])
         if policy.lists == POSTS:
-            rows.clear(seen.hashtags, change.item)
-    elif op == Op.BLOCK or op == Op.UNBLOCK:
+            rows.clear(seen.hashtags, cache.vacated(seen.cache))
+    elif change.op == Op.BLOCK or change.op == Op.UNBLOCK:
         rule = rule_of(tick, change)
         policy.counts[0].version += rule.holder == EVERYBODY
-        if op == Op.UNBLOCK:
+        if change.op == Op.UNBLOCK:
             blocks.lift(seen.blocks, rule)
         elif rule.holder == EVERYBODY or rule.holder % policy.lanes == policy.lane:
             blocks.add(seen.blocks, rule)
-    elif op == Op.FORGET:
-        blocks.forget(seen.blocks, moment.user_key)
+    elif change.op == Op.FORGET:
+        blocks.forget(seen.blocks, tick.moments[change.moment].user_key)
 
 
 @inline
-def _take_up(seen: Visibility, policy: Policy, text: Array, change: Record, moment: Record) -> None:
-    item, adopts = seen.items[change.item], change.op == Op.ADOPT
-    if adopts and not item.authored:
-        item.owner = moment.user_key if item.key == NO_KEY or item.unlisted else NO_KEY
-    if adopts or item.active == 0:
-        item.active = max(item.active, moment.stamp)  # Not its counted time, which may be long past.
-    if change.recount:
-        return
-    if item.key == NO_KEY:
-        item.key, policy.verdicts[change.item] = key_at(text, change.text), 0
-        item.folded = folded_key(text, change.text) if policy.lists != POSTS else NO_KEY
-    if policy.lists == POSTS:
-        item.labels |= moment.labels & (REPLY | SENSITIVE) & ~item.edited
-        if not item.posted:
-            _describe(seen, policy, text, change, moment)
-
-
-@inline
-def _describe(seen: Visibility, policy: Policy, text: Array, change: Record, moment: Record) -> None:
-    """Note a post's author and hashtags. Until the post itself comes, its shares speak for it."""
-    item, author = seen.items[change.item], strings_of(text, moment.start).author
-    if change.text == moment.start:
-        item.owner, item.authored, item.posted = moment.user_key, True, True
-    elif not item.authored and key_at(text, author) != NO_KEY:
-        item.owner, item.authored = key_at(text, author), True
-    if (item.posted or item.hashtags == 0) and not item.edited & NAMES_HASHTAGS:
-        _set_hashtags(seen, text, change.item, moment)
-    policy.verdicts[change.item] = 0
-
-
-@routine
-def _edit(seen: Visibility, policy: Policy, text: Array, change: Record, moment: Record) -> None:
-    item = seen.items[change.item]
-    item.key, item.edited = key_at(text, change.text), item.edited | moment.named
-    item.labels = item.labels & ~moment.named | moment.labels & moment.named
-    if moment.named & NAMES_HASHTAGS:
-        _set_hashtags(seen, text, change.item, moment)
-    policy.verdicts[change.item] = 0
-
-
-@routine
-def _set_hashtags(seen: Visibility, text: Array, post: int, moment: Record) -> None:
-    entry, size = strings_of(text, moment.start).entries, 0
-    rows.clear(seen.hashtags, post)
-    while entry < moment.end:
-        key, folded = key_at(text, entry), folded_key(text, entry)
-        entry, size = after(text, entry), size + 1 + (folded != key)
-        row = rows.resize(seen.hashtags, post, size)
-        row[size - 1 - (folded != key)], row[size - 1] = key, folded
-    seen.items[post].hashtags = size
+def label_of(seen: Visibility, item: int) -> Record:
+    return seen.items[cache.find(seen.cache, item)]
 
 
 @inline
@@ -188,15 +169,15 @@ def _hides_hashtag(seen: Visibility, policy: Policy, holder: int, key: int) -> b
 
 
 @routine
-def _hides(seen: Visibility, policy: Policy, holder: int, slot: int) -> bool:
-    item = seen.items[slot]
+def _hides(seen: Visibility, policy: Policy, holder: int, row: int) -> bool:
+    item = seen.items[row]
     if policy.lists != POSTS:
         return _hides_hashtag(seen, policy, holder, item.folded) or _hides_hashtag(
             seen, policy, holder, item.key
         )
-    if rows.size(seen.hashtags, slot) < item.hashtags:  # Any of them may be blocked.
+    if rows.size(seen.hashtags, row) < item.hashtags:  # Any of them may be blocked.
         return True
-    for hashtag in rows.of(seen.hashtags, slot):
+    for hashtag in rows.of(seen.hashtags, row):
         if _hides_hashtag(seen, policy, holder, hashtag):
             return True
     if item.authored and hides_account(seen, policy, holder, item.owner):
@@ -226,23 +207,24 @@ def reader_of(seen: Visibility, policy: Policy, moment: Record) -> Reader:
 
 
 @inline
-def _is_banned(seen: Visibility, policy: Policy, slot: int) -> bool:
+def _is_banned(seen: Visibility, policy: Policy, row: int) -> bool:
     version = 1 + policy.counts[0].version + seen.hashtags.counts[0].evicted
-    if policy.verdicts[slot] >> 1 != version:
-        policy.verdicts[slot] = version << 1 | _hides(seen, policy, EVERYBODY, slot)
-    return policy.verdicts[slot] & 1 == 1
+    if policy.verdicts[row] >> 1 != version:
+        policy.verdicts[row] = version << 1 | _hides(seen, policy, EVERYBODY, row)
+    return policy.verdicts[row] & 1 == 1
 
 
 @inline
 def may_list(seen: Visibility, policy: Policy, reader: Reader, slot: int) -> bool:
-    item = seen.items[u32(slot)]
+    row = cache.find(seen.cache, slot)
+    item = seen.items[row]
     expired = (item.active > 0) & (reader.now - item.active > policy.max_age_ms)
     own = item.authored & (item.owner == reader.key)
-    if expired | own | item.unlisted | (item.labels & reader.excluded != 0):
+    if (row == ABSENT) | expired | own | item.unlisted | (item.labels & reader.excluded != 0):
         return False
-    if reader.moderated and _is_banned(seen, policy, slot):
+    if reader.moderated and _is_banned(seen, policy, row):
         return False
-    return not (reader.has_rules and _hides(seen, policy, reader.key, slot))
+    return not (reader.has_rules and _hides(seen, policy, reader.key, row))
 
 
 @inline
@@ -254,7 +236,9 @@ def may_name(seen: Visibility, policy: Policy, reader: Reader, account: int) -> 
 
 @inline
 def may_trend(seen: Visibility, policy: Policy, hashtag: int) -> bool:
-    return not policy.review or blocks.holds(seen.blocks, EVERYBODY, Rule.APPROVED, seen.items[hashtag].key)
+    return not policy.review or blocks.holds(
+        seen.blocks, EVERYBODY, Rule.APPROVED, label_of(seen, hashtag).key
+    )
 
 
 @routine
@@ -266,7 +250,7 @@ def choose(
     while True:
         count, kept = ranking.choose(scores, looked_at, chosen), 0
         for at in range(count):
-            prefetch(seen.items, items[u32(chosen[at])])
+            prefetch(seen.items, cache.find(seen.cache, items[u32(chosen[at])]))
         for at in range(count):
             place = u32(chosen[at])
             if scores[place] == lowest or not may_list(seen, policy, reader, items[place]):

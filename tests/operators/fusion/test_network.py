@@ -11,8 +11,8 @@ from operators.native.kernel import kernel
 @kernel
 def teach(model, work, count, adopted):
     network.forward(model.weights, work, count)
-    network.softmax(work.logits, count, work.errors)
-    work.errors[adopted] -= 1
+    for candidate in range(count):
+        work.adopted[candidate] = candidate == adopted
     network.learn(model, work, count)
 
 

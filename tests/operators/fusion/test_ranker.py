@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from operators.fusion.context import Context
 from operators.fusion.ranker import blend, features
 from operators.fusion.ranker.features import Shortlist
 from operators.fusion.ranker.inputs import CONTEXT_NAMES, FEATURE_NAMES
@@ -19,7 +20,7 @@ from operators.fusion.sources.table import SIGNALS, SOURCES
 from operators.messages.tick import HASHTAGS, MOMENT
 from operators.native.decay import HALF_LIVES_S
 from operators.native.kernel import kernel
-from operators.runtime.portable.bindings import lists
+from operators.runtime.portable.stages import bindings_of
 from tests.replaying import MINUTE, SMALL, Job
 
 
@@ -79,8 +80,8 @@ def test_related_items_match_plain_counts(seed):
                 weights[earlier][item] += 1 / back
         histories[user].append(item)
     fusion = job.pipeline.stages["fusion"][0]
-    table = lists(fusion.lists[HASHTAGS].ranker.sources.related, "item", "next").dump()
-    found = dict(zip(zip(table["item"], table["next"], strict=True), table["weight"], strict=True))
+    table = dict(bindings_of(fusion))["hashtags.related"].dump()
+    found = dict(zip(zip(table["item"], table["other_item"], strict=True), table["weight"], strict=True))
     assert found == pytest.approx(
         {(item, each): n for item, row in weights.items() for each, n in row.items()}
     )
@@ -94,8 +95,8 @@ def test_related_items_match_plain_counts(seed):
 
 
 @kernel
-def fill(work, shortlist, items, interactions, moments):
-    features.fill(work, shortlist, items, interactions, moments[0])
+def fill(work, shortlist, items, context, moments):
+    features.fill(work, shortlist, items, context, moments[0])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -113,9 +114,10 @@ def test_the_features_match_plain_formulas(seed):
     values = np.random.default_rng(seed).exponential(0.1, (len(SIGNALS), len(adoptions)))
     made, sums, work, moments = gathered(values), blend.make(), make_pass(), np.zeros(1, MOMENT)
     sums.totals[:], sums.scores[:], made.regional["spot"], moments["now"] = values.sum(axis=1), 0.25, 51, now
-    _, interactions, ranker = job.pipeline.stages["fusion"][0].lists[HASHTAGS]
+    store, readers, ranker = job.pipeline.stages["fusion"][0].lists[HASHTAGS]
+    context = Context(*[()] * len(Context._fields))._replace(store=store, readers=readers)
     shortlist = Shortlist(made, sums, np.arange(1, len(adoptions) + 1, dtype=np.int32))
-    fill(work, shortlist, ranker.items, interactions, moments)
+    fill(work, shortlist, ranker.items, context, moments)
 
     def people(some, half_life):
         return sum(0.5 ** ((now - time) / 1000 / half_life) for time, _ in some)

@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.replay import Pipeline
-from operators.messages.tick import POSTS, Op
+from operators.messages.tick import Op
 from operators.regions.tree import load_tree
+from operators.runtime.portable.stages import bindings_of
 from tests.social import (
     batches,
     follow,
@@ -25,17 +26,13 @@ def replay(events, tick_events=4096, **options):
     answers = b"".join(
         bytes(t.answers) for batch in batches(events) for t in pipeline.run(batch, tick_events)
     )
-    fusion = pipeline.stages["fusion"][0]
-
-    def row(table, owner):
-        return table.cells[table.spans[owner]["start"] :][: table.spans[owner]["size"]]
-
-    def name(user):
-        return row(fusion.stores[POSTS].user_names, user).tobytes().decode()
-
-    links = fusion.state.posts.ranker.neighbours
-    users = np.flatnonzero(links.spans["size"])
-    return answers, {name(u): {name(v): float(value) for v, value in row(links, u)} for u in users}
+    lanes, graph = [dict(bindings_of(lane)) for lane in pipeline.stages["fusion"]], {}
+    names = lanes[0]["posts.user_names"].dump()
+    names = dict(zip(names["user"], names["name"], strict=True))
+    for edges in (lane["posts.neighbours"].dump() for lane in lanes):
+        for user, other, value in zip(edges["user"], edges["other_user"], edges["similarity"], strict=True):
+            graph.setdefault(names[user], {})[names.get(other, "")] = float(value)
+    return answers, graph
 
 
 def passing_time(events, rounds=60):
