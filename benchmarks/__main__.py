@@ -25,14 +25,15 @@ def rows(options: argparse.Namespace, folder: Path) -> dict[str, Callable[[], An
         "locate": locate.run,
         "scaling": lambda: replay.scaling(folder, events // 4),
         "commands": lambda: commands.run(folder, events // 50, events // 2),
-        "lanes": lambda: lanes.run(events // 3),
+        "lanes": lambda: lanes.run(folder, events),
+        "skew": lambda: {name: lanes.run(folder, events, **skew) for name, skew in lanes.SKEWS.items()},
         "simgraph": simgraph.run,
         "saving": lambda: saving.run(folder, events, 10 * events),
         "soak": lambda: soak.run(10 * events),
     }
     if options.real:
         found["replay-real"] = lambda: replay.beside_alpenglow(
-            repeated(folder, options.real, events), "fused", peer
+            repeated(folder, options.real, events * 3 // 4), "fused", peer
         )
         found["kafka-real"] = lambda: kafka.run(
             repeated(folder, options.real, events).read_bytes().splitlines()

@@ -9,9 +9,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jobs.synthetic.stream import Scenario, generate
+from operators.runtime.stage import Stage
 
 NEARCAST = Path(sys.executable).with_name("nearcast")
+_PAGE = 1 << 12
 
 
 def process(*command: Any, one_core: bool = True) -> dict[str, Any]:
@@ -37,6 +41,16 @@ def nearcast(*arguments: Any, one_core: bool = True) -> dict[str, Any]:
     result = process(NEARCAST, *arguments, one_core=one_core)
     del result["output"]
     return result
+
+
+def stored_mib(stage: Stage) -> int:
+    """The pages of a lane's state that are not all zero."""
+    pages = 0
+    for array in stage.arrays().values():
+        content = array.reshape(-1).view(np.uint8)
+        whole = content[: len(content) // _PAGE * _PAGE].view(np.uint64).reshape(-1, _PAGE // 8)
+        pages += np.count_nonzero(whole.max(axis=1))
+    return int(pages) * _PAGE >> 20
 
 
 def synthetic(folder: Path, events: int, **options: Any) -> Path:

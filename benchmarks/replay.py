@@ -12,19 +12,23 @@ _PEER = Path(__file__).with_name("alpenglow_peer.py")
 def beside_alpenglow(stream: Path, model: str, python: Path | None) -> dict[str, Any]:
     """Compares top-100 lists a second. Alpenglow makes one for each hashtag use, and is timed without I/O."""
     output = stream.with_name("answers.jsonl")
-    ours = nearcast("replay", stream, "--model", model, "--lists", "hashtags", "--k", 100, "--output", output)
+    command = "replay", stream, "--model", model, "--lists", "hashtags", "--k", 100, "--output"
+    ours, unwritten = nearcast(*command, output), nearcast(*command, "/dev/null")
     with output.open("rb") as answers:
         ours["lists_per_second"] = round(sum(1 for _ in answers) / ours["seconds"])
     output.unlink()
+    ours["seconds_without_a_file"] = unwritten["seconds"]
     if python is None:
         return {"nearcast": ours}
     peer = process(python, _PEER, "factor" if model == "factor" else "popularity", stream)
     peer |= json.loads(peer.pop("output"))
     peer["lists_per_second"] = round(peer["lists"] / peer["experiment_seconds"])
+    ratio = ours["lists_per_second"] / peer["lists_per_second"]
     return {
         "nearcast": ours,
         "alpenglow": peer,
-        "ratio": round(ours["lists_per_second"] / peer["lists_per_second"], 2),
+        "ratio": round(ratio, 2),
+        "ratio_without_a_file": round(ratio * ours["seconds"] / unwritten["seconds"], 2),
     }
 
 

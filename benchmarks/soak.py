@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import psutil
 
+from benchmarks.measure import stored_mib
 from jobs.files.merge_sort import in_order
 from jobs.replay import Pipeline
 from jobs.synthetic.stream import Scenario, generate
@@ -14,21 +14,9 @@ from operators.ingest.decoding import Ingest
 from operators.regions.tree import load_tree
 from schemas.config import Capacity, load_config
 
-_PAGE = 1 << 16
-
 
 def churning(events: int) -> Iterator[bytes]:
     return generate(Scenario(events=events, users=30_000, churn=True, rate=100))
-
-
-def stored_mib(pipeline: Pipeline) -> int:
-    """The pages of state that are not all zero, which are what a snapshot holds."""
-    pages = 0
-    for stage in (stage for lanes in pipeline.stages.values() for stage in lanes):
-        for array in stage.arrays().values():
-            content = array.reshape(-1).view(np.uint8)
-            pages += sum(content[at : at + _PAGE].any() for at in range(0, len(content), _PAGE))
-    return int(pages) * _PAGE >> 20
 
 
 def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
@@ -49,7 +37,7 @@ def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
             readings[done] = {
                 "events_per_cpu_second": round((done - since) / spent),
                 "memory_mib": psutil.Process().memory_info().rss >> 20,
-                "stored_mib": stored_mib(pipeline),
+                "stored_mib": sum(stored_mib(lane) for lanes in pipeline.stages.values() for lane in lanes),
                 "evicted": [int(metrics[f"evicted_{name}_total"]) for name in ("users", "hashtags", "posts")],
             }
             since, spent = done, 0.0
