@@ -1,7 +1,7 @@
 """Finds the memory that was never touched, which is most of a stage's, without reading it.
 
-Linux tells which pages of a process are in memory or in swap. Any other page of what NumPy has
-allocated reads as zeros. Elsewhere all memory counts as touched.
+Linux tells which pages of a process are in memory or in swap. Any other page of memory that
+maps no file reads as zeros. Elsewhere all memory counts as touched.
 """
 
 import functools
@@ -19,13 +19,24 @@ _PRESENT_OR_SWAPPED = 1 << 62  # The two highest bits.
 def touched_blocks(memory: Array, block_bytes: int) -> Array:
     """For each block of a flat array of bytes, whether it may hold anything but zeros."""
     starts = np.arange(0, len(memory), block_bytes)
-    owner = memory if memory.base is None else memory.base
-    if len(starts) < 2 or not (isinstance(owner, np.ndarray) and owner.flags.owndata and _is_told()):
+    if len(starts) < 2 or not (_is_anonymous(memory) and _is_told()):
         return np.ones(len(starts), bool)
     offset = memory.ctypes.data % mmap.PAGESIZE
     before = np.append(0, np.cumsum(_touched_pages(memory)))
     last_pages = (offset + np.minimum(starts + block_bytes, len(memory)) - 1) // mmap.PAGESIZE
     return before[last_pages + 1] > before[(offset + starts) // mmap.PAGESIZE]
+
+
+def _is_anonymous(memory: Array) -> bool:
+    owner = memory.base if isinstance(memory.base, np.ndarray) else memory
+    mapping = getattr(owner.base, "obj", None)
+    if not isinstance(mapping, mmap.mmap):
+        return bool(owner.flags.owndata)
+    try:
+        mapping.size()  # That of its file.
+    except OSError:
+        return True
+    return False
 
 
 def _touched_pages(memory: Array) -> Array:
