@@ -4,6 +4,7 @@ history, graph ─┬─ trends, propagation ─┬─ fusion
    one lane     └─ by region and user ──┴─ by user
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -72,6 +73,8 @@ def settled(config: Config) -> Config:
     enabled_sources(config)
     if model.simgraph and config.lists == "both":
         config = replace(config, lists="posts")
+    if not model.sources and not config.capacity.replica:  # A published model considers every item.
+        config = replace(config, capacity=replace(config.capacity, replica=sys.maxsize))
     if model.brief_propagation:
         inbox, reach = model.brief_propagation
         config = replace(config, simgraph=replace(config.simgraph, inbox=inbox, reach=reach))

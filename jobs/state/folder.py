@@ -17,7 +17,7 @@ from operators.native.kernel import Array
 from operators.runtime.portable.bindings import Columns
 from schemas.errors import NearcastError
 
-FORMAT, VERSION = "nearcast state", 1
+FORMAT, VERSION = "nearcast state", 2
 MANIFEST = "manifest.json"
 
 
@@ -73,8 +73,10 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = None
     if not manifest or manifest.format != FORMAT:
         raise NearcastError(f"{folder} is not a saved state: `replay --save` and `state export` write one")
-    if manifest.version > VERSION:
-        raise NearcastError(f"{folder} has format version {manifest.version}: upgrade Nearcast to read it")
+    if manifest.version != VERSION:
+        raise NearcastError(
+            f"{folder} has format version {manifest.version}, and this Nearcast reads {VERSION}"
+        )
     return manifest
 
 

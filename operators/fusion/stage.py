@@ -129,7 +129,11 @@ class FusionStage(Stage):
 
     def metrics(self) -> dict[str, float]:
         refused = max(int(each.visibility.blocks.counts[0]["refused"]) for each in self.stores.values())
-        return {"refused_blocks_total": float(refused)} | {
+        evicted = {
+            f"evicted_live_{LIST_NAMES[lists]}_total": float(store.visibility.cache.counts[0]["evicted"])
+            for lists, store in self.stores.items()
+        }
+        return {"refused_blocks_total": float(refused), **evicted} | {
             f"{LIST_NAMES[lists]}_{name}": value
             for lists, ranker in self.rankers.items()
             for name, value in ranker.metrics().items()

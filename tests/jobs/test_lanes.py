@@ -1,9 +1,11 @@
 """What a lane keeps: its own share, and a replica of bounded size."""
 
+import gc
 import json
 from collections import Counter
 
 import numpy as np
+import psutil
 import pytest
 
 from operators.runtime.portable.stages import bindings_of
@@ -107,6 +109,27 @@ def test_a_post_that_left_the_replica_comes_back_with_a_share_and_with_all_that_
             job.share(fan, post)
     assert posts <= set(job.posts("other", k=200, include=["replies", "sensitive"]))
     assert posts & set(job.posts("reader", k=200)) == {"plain"}
+
+
+def test_shares_of_a_post_with_many_hashtags_make_a_small_tick_and_unhide_nothing():
+    job = Job(capacity=TINY_REPLICA)
+    job.post("ann", *(f"tag{n}" for n in range(200)), id="many")
+    job.send("block", user="reader", hashtag="tag199")
+    flood(job)
+    job.feed([job.record("share", user=f"fan{n}", post="many") for n in range(5)])
+    assert "many" in job.posts("other") and "many" not in job.posts("reader", k=200)
+    shares = job.ingest.decode([job.record("share", user=f"more{n}", post="many") for n in range(100)])
+    [tick, _] = job.pipeline.stages["history"][0].process([shares.events._asdict()])
+    assert len(tick["hashtag_keys"]) == 100 * 64
+
+
+def test_pipelines_that_are_dropped_give_their_memory_back():
+    stream, sizes = synthetic(500), []
+    for _ in range(8):
+        Job(capacity={}).feed(stream)
+        gc.collect()
+        sizes.append(psutil.Process().memory_info().rss)
+    assert sizes[-1] - sizes[0] < 150 << 20
 
 
 def test_a_post_that_is_shared_again_and_again_outlasts_newer_ones():

@@ -8,7 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from operators.messages.event_columns import NAMES_HASHTAGS, REPLY, SENSITIVE, strings_of
-from operators.messages.tick import HASHTAGS, LABEL, LABEL_FIELDS, POSTS, Op, Tick, is_labelled, upcoming
+from operators.messages.tick import (
+    HASHTAGS,
+    LABEL,
+    LABEL_FIELDS,
+    POSTS,
+    Op,
+    Tick,
+    is_labelled,
+    is_use,
+    upcoming,
+)
 from operators.native.intrinsics import clear_record, prefetch
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables import rows
@@ -25,6 +35,7 @@ _ITEM = record(
     edited=np.uint8,  # What an edit has named, which neither the post nor a share changes back.
     posted=np.bool_,  # The post itself was seen, not only shares of it.
 )
+_MOST_KEYS_RESENT = 64
 
 
 class Labels(NamedTuple):
@@ -81,7 +92,7 @@ def _run(state: State, tick: Tick, labels: Array, keys: Array, progress: Array) 
             _copy(known.items[change.item], label)
             change.label, label.start = counts.labels, counts.keys
             counts.labels += 1
-            for at in range(rows.size(known.hashtags, change.item) if change.lists == POSTS else 0):
+            for at in range(_keys_sent(known, change, label)):
                 keys[counts.keys] = rows.of(known.hashtags, change.item)[at]
                 counts.keys += 1
             label.size = counts.keys - label.start
@@ -89,6 +100,15 @@ def _run(state: State, tick: Tick, labels: Array, keys: Array, progress: Array) 
             clear_record(known.items[change.item])
             if change.lists == POSTS:
                 rows.clear(known.hashtags, change.item)
+
+
+@inline
+def _keys_sent(known: Labels, change: Record, label: Record) -> int:
+    """Those that the event itself does not name are few, so that small events make a small tick."""
+    if change.lists != POSTS or not (label.retagged or (is_use(change) and not change.recount)):
+        return 0
+    size = rows.size(known.hashtags, change.item)
+    return size if label.retagged else min(size, _MOST_KEYS_RESENT)
 
 
 @inline
