@@ -43,22 +43,22 @@ COUNTER_LAYOUTS = ((1, 1), (2, 1), (2, 2))
 def run(
     records: Sequence[bytes] | None = None,
     events: int = 1_000_000,
-    parallelism: int = 1,
+    parallelisms: Sequence[int] = (1, 2),
     latency_seconds: float = 20,
 ) -> dict[str, Any]:
     """`records` are native events in order of time. Without them, `events` are generated."""
     records = records or b"".join(generate(Scenario(events=events, users=100_000))).splitlines()
-    peers, warm_up = [counter(records, *layout) for layout in COUNTER_LAYOUTS], len(records) // 5
-    peer = max(peers, key=lambda each: each["events_per_second"])
-    config = load_config(flink={"parallelism": parallelism})
-    with stack.started(config, records[:warm_up]) as running:
-        nearcast = throughput(running.config.kafka, records, warm_up, stack.answers)
+    peers = [counter(records, *layout) for layout in COUNTER_LAYOUTS]
+    ours = [job(records, parallelism) for parallelism in parallelisms]
+    peer, nearcast = (max(runs, key=lambda each: each["events_per_second"]) for runs in (peers, ours))
+    config, warm_up = load_config(flink={"parallelism": nearcast["parallelism"]}), _warm_up(records)
     rate = nearcast["events_per_second"]
     with stack.started(config, records[:warm_up]) as running:
         timed = records[: warm_up + int(rate / 2 * latency_seconds)]
         delays = latency(running.config.kafka, timed, warm_up, rate / 2)
     return {
         "nearcast": nearcast,
+        "nearcast_by_parallelism": [each["events_per_second"] for each in ours],
         "thread_counter": peer,
         "thread_counter_by_layout": [each["events_per_second"] for each in peers],
         "times_the_thread_counter": round(rate / peer["events_per_second"], 2),
@@ -66,9 +66,15 @@ def run(
     }
 
 
+def job(records: Sequence[bytes], parallelism: int) -> dict[str, Any]:
+    layout, warm_up = {"parallelism": parallelism}, _warm_up(records)
+    with stack.started(load_config(flink=layout), records[:warm_up]) as running:
+        return layout | throughput(running.config.kafka, records, warm_up, stack.answers)
+
+
 def counter(records: Sequence[bytes], parallelism: int, task_managers: int) -> dict[str, Any]:
     """In thread mode Python runs inside the TaskManager, and does not find its environment by itself."""
-    warm_up, path = len(records) // 5, [*site.getsitepackages(), os.environ.get("PYTHONPATH")]
+    warm_up, path = _warm_up(records), [*site.getsitepackages(), os.environ.get("PYTHONPATH")]
     config = load_config(flink={"parallelism": parallelism, "options": _COUNTER_OPTIONS})
     with (
         mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, path))),
@@ -146,6 +152,10 @@ def _listen(kafka: KafkaConfig, isolation: str, pipe: Connection) -> None:
                 heard = time.time()
                 times |= dict.fromkeys((each.value().split(b'"', 4)[3].decode() for each in answers), heard)
     pipe.send(times)
+
+
+def _warm_up(records: Sequence[bytes]) -> int:
+    return len(records) // 5
 
 
 def _uses(records: Sequence[bytes]) -> int:
