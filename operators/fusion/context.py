@@ -34,6 +34,7 @@ def walk(apply: Callable[..., None], answer: Callable[..., None]) -> Callable[..
         listing.start_page(work.ranked)
         for at in range(len(tick.changes)):
             item_store.look_ahead(context.store, tick, at, policy.lists)
+            readers.look_ahead(context.readers, tick, at)
             change = tick.changes[at]
             if not change.lists & policy.lists:
                 continue

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.tick import Op, Tick, is_use
+from operators.messages.tick import Op, Tick, is_use, upcoming
 from operators.native.kernel import Array, Record, i64, inline
 from operators.native.tables import cache
 from operators.native.tables.cache import Cache
@@ -42,6 +42,13 @@ def make(capacity: Capacity, lists: int) -> Readers:
 def find(readers: Readers, user: int) -> int:
     """The reader, or NONE if the user is another lane's or has done nothing."""
     return NONE if user == NONE else i64(cache.find(readers.cache, user)) - 1
+
+
+@inline
+def look_ahead(readers: Readers, tick: Tick, at: int) -> None:
+    coming = upcoming(tick, at)[1]
+    if coming.op == Op.NEIGHBOURS or coming.op == Op.FOLLOW:
+        cache.prefetch_slot(readers.cache, coming.user)
 
 
 @inline

@@ -15,7 +15,8 @@ import numpy as np
 
 from operators.messages import candidates
 from operators.messages.candidates import WHOLE, Origin, Outbox
-from operators.messages.tick import POSTS, Op, Tick, edges_of
+from operators.messages.tick import POSTS, Op, Tick, edges_of, upcoming
+from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables import rows
 from operators.native.tables.index import NONE
@@ -103,7 +104,11 @@ class Propagation:
 def _run(state: _State, settings: _Settings, work: _Work, dead: Array, tick: Tick, outbox: Outbox) -> None:
     for at in range(len(tick.changes)):
         change = tick.changes[at]
-        op = change.op
+        op, (far, near) = change.op, upcoming(tick, at)
+        if far.op == Op.ADOPT and far.lists == POSTS:
+            prefetch(state.listeners.spans, far.user)
+        if near.op == Op.ADOPT and near.lists == POSTS:
+            prefetch(state.listeners.cells, state.listeners.spans[near.user].start)
         if not change.lists & POSTS:
             continue
         if op == Op.ADOPT or op == Op.CREDIT or op == Op.UNDO:

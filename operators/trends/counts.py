@@ -35,7 +35,9 @@ _PLACE = record(
     exposure=_BY_SCALE,
     **quorum.FIELDS,
 )
-_ITEM = record(generation=np.uint16, counted=np.bool_, spilled=np.bool_)
+_ITEM = record(generation=np.uint16, counted=np.bool_, spilled=np.uint8)
+_SPILLED, _NOT_AT_ROOT = 1, 2  # Bits of `spilled`. The second saves a search of the longest shortlist.
+_ROOT_KEY = int(mix(np.zeros(1, np.int64), 0)[0])  # type: ignore[arg-type, index]
 
 
 class Counts(NamedTuple):
@@ -97,7 +99,9 @@ def age(landmark: int, now: int) -> int:
 def add(counts: Counts, slot: int, item: int, time: int, weight: float) -> None:
     """Count an adoption, or with a negative weight take one back."""
     place = counts.places[slot]
-    at = rows.find(counts.shortlists, slot, item) if counts.items[item].counted else NONE
+    known, absence = counts.items[item], _absence(counts, slot)
+    at = rows.find(counts.shortlists, slot, item) if known.counted and not known.spilled & absence else NONE
+    known.spilled &= ~absence
     rows.touch(counts.shortlists, slot)
     if at == NONE:
         at = rows.size(counts.shortlists, slot)
@@ -110,6 +114,11 @@ def add(counts: Counts, slot: int, item: int, time: int, weight: float) -> None:
         amount = weight * fade(place.landmark - time, scale)
         count.people[scale] = max(f32(0), count.people[scale] + amount)
         place.people[scale] = max(f32(0), place.people[scale] + amount)
+
+
+@inline
+def _absence(counts: Counts, slot: int) -> int:
+    return _NOT_AT_ROOT * (counts.catalog.names.keys[slot] == _ROOT_KEY)
 
 
 @inline
@@ -138,7 +147,7 @@ def prune(counts: Counts, slot: int, scores: Array, keep: int, chosen: Array) ->
         spare.key, spare.landmark = key, counts.places[slot].landmark
         for scale in range(SCALES):
             spare.people[scale] = shortlist[at].people[scale]
-        counts.items[shortlist[at].id].spilled = True
+        counts.items[shortlist[at].id].spilled |= _SPILLED | _absence(counts, slot)
     rows.resize(counts.shortlists, slot, kept)
 
 
