@@ -1,5 +1,6 @@
 """What a stage is: a plain class that turns batches of columns into batches of columns."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,12 +58,15 @@ def _flatten(prefix: str, group: Any) -> Iterator[tuple[str, Array]]:
             yield from _flatten(f"{prefix}{name}.", member)
 
 
+_descr_of = functools.cache(np.lib.format.dtype_to_descr)
+
+
 def pack(batch: Batch) -> bytes:
     """Serialise a batch, with the type and shape of each column."""
     return msgspec.msgpack.encode(
         {
             name: (
-                np.lib.format.dtype_to_descr(column.dtype),
+                _descr_of(column.dtype),
                 column.shape,
                 column.ravel().view(np.uint8).data,
             )
