@@ -33,7 +33,7 @@ pytestmark = [pytest.mark.stack, pytest.mark.drill]
 
 EVENTS = 60_000
 RELEASE = "3c65be7"
-SMALL = dict.fromkeys(Capacity.__struct_fields__, 65_536)
+SMALL = dict.fromkeys(sorted(set(Capacity.__struct_fields__) - {"replica"}), 65_536)  # The release had none.
 
 
 def answers(kafka, count):
