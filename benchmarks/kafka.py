@@ -51,19 +51,22 @@ def run(
     peers = [counter(records, *layout) for layout in COUNTER_LAYOUTS]
     ours = [job(records, parallelism) for parallelism in parallelisms]
     peer, nearcast = (max(runs, key=lambda each: each["events_per_second"]) for runs in (peers, ours))
-    config, warm_up = load_config(flink={"parallelism": nearcast["parallelism"]}), _warm_up(records)
     rate = nearcast["events_per_second"]
-    with stack.started(config, records[:warm_up]) as running:
-        timed = records[: warm_up + int(rate / 2 * latency_seconds)]
-        delays = latency(running.config.kafka, timed, warm_up, rate / 2)
     return {
         "nearcast": nearcast,
         "nearcast_by_parallelism": [each["events_per_second"] for each in ours],
         "thread_counter": peer,
         "thread_counter_by_layout": [each["events_per_second"] for each in peers],
         "times_the_thread_counter": round(rate / peer["events_per_second"], 2),
-        "latency": delays,
+        "latency_by_parallelism": [_at_half_rate(records, each, latency_seconds) for each in ours],
     }
+
+
+def _at_half_rate(records: Sequence[bytes], top: dict[str, Any], seconds: float) -> dict[str, Any]:
+    config, warm_up = load_config(flink={"parallelism": top["parallelism"]}), _warm_up(records)
+    rate = top["events_per_second"] / 2
+    with stack.started(config, records[:warm_up]) as running:
+        return latency(running.config.kafka, records[: warm_up + int(rate * seconds)], warm_up, rate)
 
 
 def job(records: Sequence[bytes], parallelism: int) -> dict[str, Any]:
