@@ -10,17 +10,16 @@ import psutil
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from benchmarks import stack
-from benchmarks.soak import churning
+from benchmarks.soak import churning, reduced_capacity
 from nearcast.stack.directory import CHECKPOINTS
-from schemas.config import Capacity, load_config
+from schemas.config import load_config
 from schemas.deployment import KafkaConfig
 
 _RETENTION = {"segment.bytes": 64 << 20, "retention.bytes": 128 << 20}  # Ten million answers are 9 GB.
 
 
 def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
-    """Capacities are a share of the defaults, so that every table fills early in the run."""
-    capacity = {name: getattr(Capacity(), name) // share_of_default for name in Capacity.__struct_fields__}
+    capacity = reduced_capacity(share_of_default)
     records = itertools.chain.from_iterable(map(bytes.splitlines, churning(events)))
     with stack.started(load_config(capacity=capacity), []) as running:
         kafka, parts, readings = running.config.kafka, stack.parts(psutil.Process()), {}

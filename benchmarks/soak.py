@@ -19,9 +19,13 @@ def churning(events: int) -> Iterator[bytes]:
     return generate(Scenario(events=events, users=30_000, churn=True, rate=100))
 
 
-def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
+def reduced_capacity(share_of_default: int) -> dict[str, int]:
     """Capacities are a share of the defaults, so that every table fills early in the run."""
-    capacity = {name: getattr(Capacity(), name) // share_of_default for name in Capacity.__struct_fields__}
+    return {name: getattr(Capacity(), name) // share_of_default for name in Capacity.__struct_fields__}
+
+
+def run(events: int, share_of_default: int = 20) -> dict[str, Any]:
+    capacity = reduced_capacity(share_of_default)
     tree = load_tree(None)
     pipeline, ingest = Pipeline(load_config(capacity=capacity), tree), Ingest(tree)
     readings, done, since, spent = {}, 0, 0, 0.0
