@@ -1,6 +1,7 @@
 """Both ends of the job, in SQL: per-record work stays in the JVM, and Python sees only batches."""
 
 import itertools
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,14 @@ from operators.runtime.flink.hosts import BYTES
 from operators.runtime.flink.ingest import FILLER, PULSE, IngestFunction, QueriesFunction
 from operators.runtime.flink.lane_keys import lane_keys
 from operators.runtime.flink.offsets import first_partition
+from operators.runtime.lane import QUIET_PULSE_SECONDS
 from schemas.config import Config
 from schemas.deployment import KafkaConfig
 from schemas.errors import NearcastError
 
 _SHADED = "org.apache.flink.kafka.shaded.org.apache.kafka.common"
 _ROW_BYTES = 1024
+_START_SECONDS = 30
 _ORDER_KEY = lane_keys(1)[0]
 
 
@@ -79,6 +82,9 @@ def arrivals(tables: StreamTableEnvironment, config: Config, regions: str | None
     cases = " ".join(f"WHEN '{topic}' THEN {first_partition(topic)}" for topic in others)
     first = f"CASE topic {cases} ELSE {first_partition(last)} END" if others else first_partition(last)
     pulses = f"SELECT {_ORDER_KEY}, CAST(X'{PULSE.hex()}' AS BYTES) FROM pulses"
+    # The source cannot be slower than one a second, and each pulse costs an idle job a call of Python.
+    starting = f"UNIX_TIMESTAMP() < {int(time.time()) + _START_SECONDS}"
+    pulses += f" WHERE {starting} OR MOD(UNIX_TIMESTAMP(), {QUIET_PULSE_SECONDS:.0f} / 2) = 0"
     batches = _in_batches(tables, "events", IngestFunction(regions), str(first))
     return _rows(tables, batches).union(_rows(tables, pulses))
 

@@ -18,6 +18,7 @@ from jobs.flink.inheritance import Inheritance
 from jobs.flink.start import COLD, Start
 from jobs.topology import Steps
 from operators.regions.tree import load_tree
+from operators.runtime.flink import pacing
 from operators.runtime.flink.hosts import MESSAGE, RECORDS, REJECTED, TRENDS, LaneHost
 from operators.runtime.flink.lane_keys import MAX_PARALLELISM
 from operators.runtime.flink.order_host import OrderHost
@@ -42,13 +43,13 @@ _TUNING = {
     "python.map-state.read-cache-size": "0",
     "python.map-state.write-cache-size": "16",  # Writes go to the JVM as one message, this many at a time.
 }
-_BATCH_RECORDS = topology.TICK_EVENTS // 2  # As many as a tick has under `pacing`.
+_BATCH_RECORDS = pacing.shortened(topology.TICK_EVENTS)
 _INGEST_TUNING = {
     "python.fn-execution.bundle.size": str(_BATCH_RECORDS),
     "python.fn-execution.arrow.batch.size": str(_BATCH_RECORDS),
     "python.fn-execution.bundle.time": "50",  # How long records wait to fill a batch.
 }
-_QUERIES_TUNING = {"python.fn-execution.bundle.time": "10"}
+_QUERIES_TUNING = {"python.fn-execution.bundle.time": "25"}  # Its timer also runs while the job is idle.
 _HOST_TUNING = {
     "python.fn-execution.bundle.size": "1",  # A record is a whole batch: send its results on at once.
     "python.fn-execution.bundle.time": "10000",  # So no bundle waits for this timer, which only costs.

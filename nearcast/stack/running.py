@@ -135,7 +135,7 @@ class Stack:
         cleanup.callback(self.cluster.stop)
         self.cluster.start()
         self.endpoints.flink, self.endpoints.metrics = self.cluster.flink.url, metrics.url
-        self._report("Preparing the models (the first time, this takes a minute or two) ...")
+        self._report("Preparing the models (the first time, this takes a few minutes) ...")
         compile_kernels(self.config)
 
     def _submit(self) -> None:

@@ -22,6 +22,7 @@ from operators.messages.tick import (
     Op,
     Tick,
     queries,
+    renews_trends,
     tick_of,
     user_lane,
     without_queries,
@@ -111,10 +112,10 @@ class FusionStage(Stage):
             tick, asks, self.lane, self.lanes, pages[HASHTAGS], pages[POSTS], text, ends, sequence
         )
         answers = {"answers": text[:size], "ends": ends[:count], "sequence": sequence[:count]}
-        return [answers | {"trends": self._write_trends(inputs)}]
+        return [answers | {"trends": self._write_trends(inputs, tick)}]
 
-    def _write_trends(self, inputs: list[Batch]) -> Array:
-        if not self._borrowing:
+    def _write_trends(self, inputs: list[Batch], tick: Tick) -> Array:
+        if not (self._borrowing and renews_trends(tick, self.gets_pulses)):
             return self._trends.take(0)
         lists = self._borrowing.due([batch["trends"] for batch in inputs], self.lane)
         names, policy = self.stores[HASHTAGS], self.policies[HASHTAGS]

@@ -139,6 +139,9 @@ NOTHING: Batch = {
 """The columns that a trends lane sends to each fusion lane."""
 
 
+_NO_BYTES = np.zeros(0, np.uint8)
+
+
 def batches(outbox: Outbox, common: Batch) -> list[Batch]:
     *own, for_all = [
         common | {"heads": heads[:head_count], "candidates": candidates[:count]}
@@ -168,7 +171,7 @@ def send(outbox: Outbox, tick: Tick, at: int, lists: int, part: tuple[int, int],
 
 def _joined(inputs: Sequence[Batch], name: str, out: Array | None = None) -> Array:
     """As bytes, since NumPy copies records field by field."""
-    parts = [batch[name].view(np.uint8) for batch in inputs]
+    parts = [batch[name].view(np.uint8) for batch in inputs if len(batch[name])] or [_NO_BYTES]
     return np.concatenate(parts, out=None if out is None else out.view(np.uint8)).view(NOTHING[name].dtype)
 
 

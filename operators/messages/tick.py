@@ -179,6 +179,11 @@ def tick_of(batch: Batch) -> Tick:
     return Tick(*(batch[name] for name in Tick._fields))
 
 
+def renews_trends(tick: Tick, gets_pulses: bool) -> bool:
+    """Renewed at every short tick, the trends would take more records than the answers do."""
+    return not (gets_pulses and len(tick.moments))
+
+
 def queries(tick: Tick, *ops: Op) -> tuple[Array, Array]:
     """The changes of these kinds that ask for a list, and their moments."""
     kinds = np.zeros(len(Op), np.bool_)

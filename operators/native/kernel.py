@@ -55,6 +55,21 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def pinned(compiled: Function) -> Function:
+    """A kernel for a caller that always passes the same types. They are looked at only in the first call.
+
+    Numba takes up to half a millisecond to work out the type of a stage's state.
+    """
+    dispatcher, entries = cast(Any, compiled), list[Callable[..., Any]]()
+
+    def call(*arguments: Any) -> Any:
+        if not entries:
+            entries.append(dispatcher.compile(tuple(map(numba.typeof, arguments))))
+        return entries[0](*arguments)
+
+    return cast(Function, call)
+
+
 def inline(function: Function) -> Function:
     """Mark a small function that is inlined into kernels."""
     if function.__annotations__.get("return") is Array:
@@ -76,7 +91,7 @@ def reordered(function: Function) -> Function:
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger("nearcast").warning("Compiling kernels for this machine. It takes about two minutes.")
+    logging.getLogger("nearcast").warning("Compiling kernels for this machine. It takes a few minutes.")
 
 
 @functools.cache

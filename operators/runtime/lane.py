@@ -25,7 +25,7 @@ class Lane:
 
     def __init__(self, stage: Stage, journal: Journal) -> None:
         self._stage, self._journal = stage, journal
-        self._called = -math.inf
+        self._called, stage.gets_pulses = -math.inf, True
 
     def process(self, inputs: list[Batch], purpose: Purpose, now: float) -> list[Batch]:
         """As `Stage.process`."""

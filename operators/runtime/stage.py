@@ -26,6 +26,9 @@ class Stage:
     from the front where they can, so memory that is not used yet is not touched.
     """
 
+    gets_pulses = False
+    """Set by a host that sends ticks without events often. Trends then wait for those."""
+
     def process(self, inputs: list[Batch]) -> list[Batch]:
         """Take one tick's batch from each lane of the step before; return one for each of the next."""
         raise NotImplementedError

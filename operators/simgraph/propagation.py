@@ -17,7 +17,7 @@ from operators.messages import candidates
 from operators.messages.candidates import WHOLE, Origin, Outbox
 from operators.messages.tick import POSTS, Op, Tick, edges_of, upcoming
 from operators.native.intrinsics import prefetch
-from operators.native.kernel import Array, Record, inline, kernel, routine
+from operators.native.kernel import Array, Record, inline, kernel, pinned, routine
 from operators.native.tables import rows
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record, zeros
@@ -95,9 +95,10 @@ class Propagation:
             zeros(capacity.posts, np.float32),
             zeros(capacity.posts + 1, np.int32),
         )
+        self._run = pinned(_run)
 
     def run(self, tick: Tick, outbox: Outbox) -> None:
-        _run(self.state, self._settings, self._work, self.state.posts["dead"], tick, outbox)
+        self._run(self.state, self._settings, self._work, self.state.posts["dead"], tick, outbox)
 
 
 @kernel

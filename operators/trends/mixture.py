@@ -14,7 +14,7 @@ from operators.messages.tick import EVERYBODY, Op, Tick, counted_at, event_end, 
 from operators.native import sums
 from operators.native.decay import HOURS_SCALE, SCALES, fade
 from operators.native.intrinsics import prefetch
-from operators.native.kernel import Array, Record, f32, i64, inline, kernel, routine, u32, u64
+from operators.native.kernel import Array, Record, f32, i64, inline, kernel, pinned, routine, u32, u64
 from operators.native.tables import cache, rows
 from operators.native.tables.index import NONE
 from operators.native.tables.records import zeros
@@ -95,9 +95,10 @@ class Mixture:
             spot_size=np.zeros(1, np.int64),
             spot_place=np.zeros(1, self.state.counts.places.dtype),
         )
+        self._run = pinned(_run)
 
     def run(self, tick: Tick, outbox: Outbox) -> None:
-        _run(self.state, self._work, self.regions, self.policy, self._shortlist, tick, outbox)
+        self._run(self.state, self._work, self.regions, self.policy, self._shortlist, tick, outbox)
 
 
 @kernel

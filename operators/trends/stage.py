@@ -7,7 +7,7 @@ import numpy as np
 
 from operators.messages import candidates
 from operators.messages.candidates import Outbox
-from operators.messages.tick import Tick, tick_of, with_training_only
+from operators.messages.tick import Tick, renews_trends, tick_of, with_training_only
 from operators.runtime.stage import Batch, Stage
 from operators.simgraph.propagation import Propagation
 from operators.trends.partitioning import Partitioning
@@ -57,7 +57,7 @@ class TrendsStage(Stage):
         outbox = self._score(tick)
         own = shared = candidates.NOTHING
         if self.trend_lists:
-            own = own | self.trend_lists.tell(tick)
+            own = own | self.trend_lists.tell(tick, renews_trends(tick, self.gets_pulses))
             shared = own | {"trends": self.trend_lists.above_subtrees(own["trends"])}
         batches = candidates.batches(outbox, shared)
         batches[self.lane] |= inputs[0] | {"trends": own["trends"], "used": np.zeros(0, np.int32)}

@@ -53,15 +53,15 @@ class TrendLists:
         self.partitioning, self._seen, self._policy = regions, seen, policy
         self._lends = np.zeros(nodes, np.bool_)
         self._lends[: len(regions.depth)] = regions.depth < OWNED_DEPTH
-        self.minimum, self._has_told = config.trends.accounts, False
+        self.minimum, self._has_told, self._is_stale = config.trends.accounts, False, False
         self._lists, self._crossings = Buffer(TREND_LIST), Buffer(CROSSING)
 
     def count(self, tick: Tick) -> None:
         """Count the tick's uses, when nobody is to be told."""
         _run(self.state, self._work, self.partitioning, self.minimum, tick)
 
-    def tell(self, tick: Tick) -> Batch:
-        """Count the tick's uses, and return what fusion needs to hear of them."""
+    def tell(self, tick: Tick, renews: bool) -> Batch:
+        """Count the tick's uses, and return what fusion needs to hear. Only with `renews` are there lists."""
         table, size = self.state.windows, 0
         present, tallies = table.counts["now"].copy(), int(table.tally_slots.names.counts[0]["top"])
         room = 4 * tallies + 2 * scopes.MOST_PER_USE * len(tick.changes)
@@ -71,6 +71,9 @@ class TrendLists:
             _tell_leaders(state.windows)
         if len(tick.changes) or not self._has_told:
             _run(state, self._work, self.partitioning, self.minimum, tick)
+            self._is_stale = True
+        if renews and self._is_stale:
+            self._is_stale = False
             lists = self._lists.take(int(state.counts[0]["regions"]))
             size = _rank_changed(self.state, self._work, self._seen, self._policy, lists)
         self._has_told = True

@@ -25,8 +25,7 @@ def test_queries_change_no_answer_or_trend_and_are_in_no_log(model):
     for step, start in enumerate(range(0, len(records), 500)):
         chunk = records[start : start + 500]
         assert asked.feed(chunk, now=step) == plain.feed(chunk, now=step)
-        assert asked.trends == plain.trends
-        plain.trends.clear(), asked.trends.clear()
+        assert not asked.trends  # They wait for a pulse.
         last = json.loads(chunk[-1])
         extras = {"exclude": [last["id"]], "explain": True}, {"draft": "a storm"}, {"time": 1_700_000_000}
         queries = [
@@ -34,12 +33,13 @@ def test_queries_change_no_answer_or_trend_and_are_in_no_log(model):
             for extra in extras
         ]
         answers = asked.ask(queries, now=step)
-        plain.pulse(now=step)  # Any tick sends on the trends that are due.
         assert len(answers) == len(queries)
         if step % 2:
             asked, plain = asked.crash(model=model), plain.crash(model=model)
             assert asked.ask(queries, now=step) == answers
-            plain.pulse(now=step)
+        asked.pulse(now=step), plain.pulse(now=step)
+        assert asked.trends == plain.trends != []
+        plain.trends.clear(), asked.trends.clear()
     assert not [name for name, saved in asked.saved.items() if b"unlogged" in saved.content()]
 
 

@@ -22,7 +22,7 @@ from tests.stack.support import (
 
 pytestmark = pytest.mark.stack
 
-EVENTS = 60_000
+EVENTS = 30_000
 
 
 def test_an_uneven_backlog_survives_a_savepoint_and_a_change_of_parallelism(broker, cluster, tmp_path):

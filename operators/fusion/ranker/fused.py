@@ -26,7 +26,7 @@ from operators.messages.candidate_set import BARRED
 from operators.messages.tick import HASHTAGS, POSTS, Op, event_end, is_draft, is_use
 from operators.native.decay import log2
 from operators.native.intrinsics import prefetch
-from operators.native.kernel import Array, Record, f32, i64, inline, kernel, routine, u32
+from operators.native.kernel import Array, Record, f32, i64, inline, kernel, pinned, routine, u32
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record
 from operators.users import interactions
@@ -110,9 +110,10 @@ class Fused:
             np.zeros(MOST_POSITIONS, np.int32),
             accounts.make(config.capacity.users),
         )
+        self._run = pinned(_run)
 
     def run(self, context: Context) -> None:
-        _run(self.state, self._work, context)
+        self._run(self.state, self._work, context)
 
     def metrics(self) -> dict[str, float]:
         models = {"": self.state.feed} | ({"draft_": self.state.drafts} if self.lists == HASHTAGS else {})

@@ -34,7 +34,7 @@ class Arrival(msgspec.Struct, array_like=True):
 
 
 PULSE = msgspec.msgpack.encode(Arrival([], [], []))
-"""The job makes one up each second."""
+"""The job makes one up every few seconds, so that it starts and keeps house without input."""
 
 
 class IngestFunction(ScalarFunction):

@@ -26,8 +26,8 @@ from operators.runtime.lane import QUIET_PULSE_SECONDS, Purpose
 from operators.runtime.stage import Batch, pack, unpack
 from schemas.config import Config
 
-_PULSE_SECONDS = 0.5  # Each ingest subtask sends its own pulses. Those that come sooner are dropped.
-_AWAKE_SECONDS = 20  # After so long without a record, the lanes get fewer pulses.
+_PULSE_MS = 1000  # From a timer, while order is awake.
+_AWAKE_SECONDS = 20  # After so long without a record, only a few of the source's pulses are sent on.
 _TICK_SECONDS = 0.07  # Every tick costs each lane a call, so a steady trickle is gathered for this long.
 
 
@@ -45,9 +45,9 @@ class OrderHost(Host):
         super().__init__(config, identity, receivers, inheritance)
         self._tick_events, self._pace = tick_events, pacing.Pace(tick_events)
         self._rejected: collections.Counter[str] = collections.Counter()
-        self._pulsed = self._next_tick = 0.0
+        self._pulsed, self._next_tick = -math.inf, 0.0
         self._heard = math.inf
-        self._timer_ms = 0
+        self._timer_ms = self._pulse_ms = 0
         self._has_taught = False  # The first tick with any event brings in a changed block list.
 
     def process_element(self, value: bytes, ctx: KeyedProcessFunction.Context) -> Iterator[Any]:
@@ -78,25 +78,25 @@ class OrderHost(Host):
         # As much may leave as has come, so that a slow stage still holds the source back.
         yield from self._release(released, sum(len(piece.events) for piece in arrival.pieces))
         merger.maintain(now)
-        self._set_timer(behind, ctx)
-        gap = _PULSE_SECONDS if now < self._heard + _AWAKE_SECONDS else QUIET_PULSE_SECONDS - _PULSE_SECONDS
-        if not arrival.pieces and now >= self._pulsed + gap:
-            self._pulsed = now
-            backlog.behind(arrived, now)
-            counts = {"queued_ticks": len(self._ticks), "rejected_total": self._rejected.total()}
-            self._report({**merger.metrics(), **backlog.metrics(), **counts})
-            for cause, count in self._rejected.items():
-                self._report({"rejected_total": count}, "cause", cause)
-            yield from self._send(no_events()._asdict(), Purpose.PULSE)
+        self._set_timers(behind, ctx)
+        if not arrival.pieces and now >= self._pulsed + QUIET_PULSE_SECONDS * 3 / 4:
+            yield from self._pulse(now)
 
     def on_timer(self, timestamp: int, ctx: KeyedProcessFunction.OnTimerContext) -> Iterator[Row]:
-        now, self._timer_ms = time.monotonic(), 0
+        now = time.monotonic()
+        if timestamp >= self._timer_ms:
+            self._timer_ms = 0
+        if self._merger.waiting or self._ticks:
+            self._heard = now
         behind = self._backlog.behind(self._merger.positions(), now)
         is_small = self._merger.held < self._pace.tick_events(now) and not self._merger.can_resume(behind)
         waits = self._ticks or (is_small and self._is_gathering(now))
         yield from self._release([] if waits else self._merger.resume(behind, now))
         self._merger.maintain(now)
-        self._set_timer(behind, ctx)
+        if timestamp >= self._pulse_ms:
+            self._pulse_ms = 0
+            yield from self._pulse(now)
+        self._set_timers(behind, ctx)
 
     def close(self) -> None:
         if "_backlog" in vars(self):
@@ -128,18 +128,31 @@ class OrderHost(Host):
         early = self._merger.adopt(inheritance.positions(), queues[1:], time.monotonic())
         yield from self._release(queues[:1] + early)
 
+    def _pulse(self, now: float) -> Iterator[Row]:
+        self._pulsed = now
+        self._backlog.behind(self._merger.positions(), now)
+        counts = {"queued_ticks": len(self._ticks), "rejected_total": self._rejected.total()}
+        self._report({**self._merger.metrics(), **self._backlog.metrics(), **counts})
+        for cause, count in self._rejected.items():
+            self._report({"rejected_total": count}, "cause", cause)
+        return self._send(no_events()._asdict(), Purpose.PULSE)
+
     def _is_gathering(self, now: float) -> bool:
         """Ticks grow while the lanes are busy, which makes each event cheaper just when that is needed."""
         return now < self._next_tick or exchange.is_congested(now)
 
-    def _set_timer(self, behind: list[int], ctx: KeyedProcessFunction.Context) -> None:
-        """What waits must not depend on more records arriving. One timer is set at a time."""
+    def _set_timers(self, behind: list[int], ctx: KeyedProcessFunction.Context) -> None:
+        """One is for pulses. The other is for what waits, which must not depend on more records arriving."""
+        timers, now = ctx.timer_service(), time.monotonic()
+        if not self._pulse_ms and now < self._heard + _AWAKE_SECONDS:
+            self._pulse_ms = timers.current_processing_time() + _PULSE_MS
+            timers.register_processing_time_timer(self._pulse_ms)
         if (self._ticks or self._merger.waiting) and not self._timer_ms:
             delay_ms = 1 if self._ticks or self._merger.can_resume(behind) else int(STALL_SECONDS * 1000)
-            if self._ticks and self._pace.is_on(time.monotonic()):
+            if self._ticks and self._pace.is_on(now):
                 delay_ms = pacing.POLL_MS
-            self._timer_ms = ctx.timer_service().current_processing_time() + delay_ms
-            ctx.timer_service().register_processing_time_timer(self._timer_ms)
+            self._timer_ms = timers.current_processing_time() + delay_ms
+            timers.register_processing_time_timer(self._timer_ms)
 
     def _release(self, released: list[Events], arrived_bytes: int = 0) -> Iterator[Row]:
         now = time.monotonic()

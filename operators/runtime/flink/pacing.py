@@ -2,7 +2,7 @@
 
 A query waits for the ticks that have left before it, for order while that is blocked, and for a
 checkpoint that is queued behind input. So for a while after a query, ticks are shorter, and order
-never blocks. It queues its ticks instead, and lets in one batch of input for each that it sends.
+queues them while the steps are busy. It lets in one batch of input for each that it sends.
 That reaches only an ingest in the same process. Others fill the queue, and then order blocks again.
 """
 
@@ -47,4 +47,9 @@ class Pace:
         return now < self._asked + _ASKED_SECONDS
 
     def tick_events(self, now: float) -> int:
-        return self._tick_events // (2 if self.is_on(now) else 1)
+        return shortened(self._tick_events) if self.is_on(now) else self._tick_events
+
+
+def shortened(tick_events: int) -> int:
+    """The events of a paced tick, and so the records of a batch of input."""
+    return tick_events // 2

@@ -53,7 +53,7 @@ class Job:
 
     def pulse(self):
         """Return the ids that are answered, and the keys that are sent to `trends`."""
-        context = Mock()
+        context = Mock(timer_service=lambda: Mock(current_processing_time=lambda: 0))
         values, rows = [msgspec.msgpack.encode(Arrival([], [], []))], []
         for host in self._hosts.values():
             rows = [row for value in values for row in host.process_element(value, context)]
