@@ -28,6 +28,7 @@ from operators.messages.tick import (
 )
 from operators.native.intrinsics import clear_record
 from operators.native.kernel import Array, Record, inline, kernel, routine
+from operators.native.references import reference_to
 from operators.native.tables import catalog, index
 from operators.native.tables.index import NONE
 from operators.native.tables.keys import NO_KEY, after, key_at, keys_of, mix
@@ -156,6 +157,21 @@ def _record(
     builder: TickBuilder,
 ) -> int:
     """Record events from row `first` on, while the builder has `reserve` to spare. Return the next row."""
+    return _record_rows(
+        reference_to(state), settings, events, block_list, first, reserve, reference_to(builder)
+    )
+
+
+@inline
+def _record_rows(
+    state: UserState,
+    settings: _Settings,
+    events: Events,
+    block_list: Array,
+    first: int,
+    reserve: int,
+    builder: TickBuilder,
+) -> int:
     counts = builder.counts[0]
     for row in range(first, len(events.rows)):
         if max(counts.moments, counts.changes) + reserve > len(builder.changes):

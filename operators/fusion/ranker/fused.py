@@ -27,6 +27,7 @@ from operators.messages.tick import HASHTAGS, POSTS, Op, event_end, is_draft, is
 from operators.native.decay import log2
 from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, f32, i64, inline, kernel, pinned, routine, u32
+from operators.native.references import reference_to
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record
 from operators.users import interactions
@@ -190,7 +191,7 @@ _walk = walk(_apply, _answer, _look_ahead)
 
 @kernel
 def _run(state: _State, work: _Work, context: Context) -> None:
-    _walk(state, work, context)
+    _walk(reference_to(state), reference_to(work), reference_to(context))
 
 
 @inline

@@ -15,6 +15,7 @@ from operators.messages.candidate_set import BARRED, CandidateSet
 from operators.messages.candidates import LEVELS, WHOLE, Origin
 from operators.messages.tick import POSTS, Op
 from operators.native.kernel import Array, Record, inline, kernel, routine
+from operators.native.references import reference_to
 from operators.native.tables import ranking, rows
 from operators.native.tables.index import NONE
 from operators.native.tables.rows import Rows
@@ -98,7 +99,7 @@ _walk = walk(_apply, _answer)
 
 @kernel
 def _run(state: _State, work: _Work, context: Context) -> None:
-    _walk(state, work, context)
+    _walk(reference_to(state), reference_to(work), reference_to(context))
 
 
 @inline
