@@ -13,7 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic
 from numba.core.typing import templates
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from operators.native.intrinsics import Lowering, intrinsic
 
 
 class Reference(types.Type):
@@ -35,7 +37,7 @@ class _Model(models.PrimitiveModel):
 
 
 @intrinsic
-def reference_to(typing: Any, target: Any) -> Any:
+def reference_to(typing: Any, target: Any) -> Lowering:
     """It holds until the function that made it returns. Its fields are read by name or constant index."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -79,7 +81,7 @@ def _load(builder: Any, address: Any) -> Any:
 class _Fields(templates.AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, kind: Reference, name: str) -> Any:
+    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
         return kind.members[kind.target.fields.index(name)] if name in kind.target.fields else None
 
 
