@@ -22,7 +22,8 @@ FIRST = (
     "tests/stack/test_job.py",  # One process compiles the models' kernels for this,
     "tests/schemas/",  # while the other takes files that do without them.
     "tests/nearcast/bluesky/test_app.py",
-    "tests/nearcast/connect/",
+    "tests/nearcast/connect/test_command.py",
+    "tests/nearcast/connect/test_mastodon.py",
     "tests/nearcast/server/",
     "tests/operators/native/",
     "tests/operators/regions/",

@@ -1,4 +1,5 @@
 import contextlib
+import threading
 
 import pytest
 
@@ -25,5 +26,23 @@ def cluster(tmp_path_factory, metrics):
         cluster.start()
     compile_kernels(Config())
     cluster.wait()
-    yield cluster
+    with supervised(cluster.task_managers[0]):
+        yield cluster
     cluster.stop()
+
+
+@contextlib.contextmanager
+def supervised(task_manager):
+    """As docs/operations.md asks, since Flink may end a TaskManager when a job is cancelled."""
+    done = threading.Event()
+
+    def keep_running():
+        while not done.wait(0.5):
+            if not task_manager.running:
+                task_manager.start()
+
+    supervisor = threading.Thread(target=keep_running, daemon=True)
+    supervisor.start()
+    yield
+    done.set()
+    supervisor.join()
