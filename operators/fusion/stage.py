@@ -21,7 +21,6 @@ from operators.messages.tick import (
     POSTS,
     Op,
     Tick,
-    queries,
     renews_trends,
     tick_of,
     user_lane,
@@ -92,8 +91,10 @@ class FusionStage(Stage):
 
     def process(self, inputs: list[Batch]) -> list[Batch]:
         tick, inbox = tick_of(inputs[self.lane]), candidates.receive(inputs, self._candidates)
-        asks, asked = queries(tick, Op.ASK)
-        longest = 2 * min(MAX_ID_BYTES, int((tick.moments["end"] - tick.moments["start"]).max(initial=0)))
+        asks = np.empty(len(tick.moments), np.int32)
+        count, longest = _find_asks(tick, self.lane, self.lanes, asks)
+        asks, longest = asks[:count], 2 * min(MAX_ID_BYTES, longest)
+        asked = tick.moments.take(asks)
         pages = {lists: self._page(lists, tick, asked, longest) for lists in LIST_NAMES}
         self._trending.counts[0] = 0, inputs[self.lane]["present"][0]
         for lists, ranker in self.rankers.items():
@@ -101,17 +102,11 @@ class FusionStage(Stage):
             policy, page = self.policies[lists], pages[lists]
             ranker.run(Context(tick, inbox, store, own, self._trending, policy, page, self._terms))
 
-        room = sum(int(page.spans.max(initial=0)) for page in pages.values())
+        room = sum(int(page.spans.take(asks, 0).max(initial=0)) for page in pages.values())
         room += len(asks) * (_FRAME_BYTES + 3 * longest + 3 * self._place_bytes)
-        text, ends, sequence = (
-            self._answers.take(room),
-            np.empty(len(asks), np.int64),
-            np.empty(len(asks), np.int32),
-        )
-        count, size = _join(
-            tick, asks, self.lane, self.lanes, pages[HASHTAGS], pages[POSTS], text, ends, sequence
-        )
-        answers = {"answers": text[:size], "ends": ends[:count], "sequence": sequence[:count]}
+        text, ends = self._answers.take(room), np.empty(len(asks), np.int64)
+        size = _join(tick, asks, pages[HASHTAGS], pages[POSTS], text, ends)
+        answers = {"answers": text[:size], "ends": ends, "sequence": asked["event"].astype(np.int32)}
         return [answers | {"trends": self._write_trends(inputs, tick)}]
 
     def _write_trends(self, inputs: list[Batch], tick: Tick) -> Array:
@@ -164,22 +159,22 @@ def _put_list(out: Array, at: int, page: Page, moment: int) -> int:
 
 
 @kernel
-def _join(
-    tick: Tick,
-    asks: Array,
-    lane: int,
-    lanes: int,
-    hashtags: Page,
-    posts: Page,
-    answers: Array,
-    ends: Array,
-    sequence: Array,
-) -> tuple[int, int]:
-    count = at = 0
-    for ask in asks:
-        moment = tick.moments[ask.moment]
-        if user_lane(moment, lanes) != lane:
-            continue
+def _find_asks(tick: Tick, lane: int, lanes: int, asks: Array) -> tuple[int, int]:
+    """List the moments that this lane answers. Return how many, and the most bytes of any event."""
+    count = longest = 0
+    for change in tick.changes:
+        if change.op == Op.ASK and change.lists and user_lane(tick.moments[change.moment], lanes) == lane:
+            asks[count], count = change.moment, count + 1
+    for moment in tick.moments:
+        longest = max(longest, moment.end - moment.start)
+    return count, longest
+
+
+@kernel
+def _join(tick: Tick, asks: Array, hashtags: Page, posts: Page, answers: Array, ends: Array) -> int:
+    at = 0
+    for number, ask in enumerate(asks):
+        moment = tick.moments[ask]
         user = string_at(tick.text, after(tick.text, moment.start))
         at = put(answers, put(answers, at, user), _ID)
         at = put(answers, put_escaped(answers, at, string_at(tick.text, moment.start)), _USER)
@@ -189,12 +184,10 @@ def _join(
             at = put_byte(answers, put_escaped(answers, put_byte(answers, at, ord('"')), user), ord('"'))
         at = put(answers, put_time(answers, put(answers, at, _TIME), moment.stamp), _REGION)
         at = put(answers, put_escaped(answers, at, text_of(hashtags.places.ids, moment.region)), _HASHTAGS)
-        at = put(answers, _put_list(answers, at, hashtags, ask.moment), _POSTS)
-        at = _put_list(answers, at, posts, ask.moment)
+        at = put(answers, _put_list(answers, at, hashtags, ask), _POSTS)
+        at = _put_list(answers, at, posts, ask)
         if moment.users:
-            spans = posts.spans[ask.moment]
+            spans = posts.spans[ask]
             at = put(answers, put(answers, at, _ACCOUNTS), posts.text[spans[2] : spans[3]])
-        at = put(answers, at, _END)
-        ends[count], sequence[count] = at, moment.event
-        count += 1
-    return count, at
+        at = ends[number] = put(answers, at, _END)
+    return at

@@ -93,6 +93,7 @@ MOMENT = record(
     user=np.int32,  # A slot, or NONE.
     region=np.int32,
     spot=np.int32,
+    country=np.int32,  # The deepest region on its path that every trends lane counts.
     start=np.int32,  # The event's strings are text[start:end], as in `Events`.
     end=np.int32,
     details=np.int32,  # They follow the strings, and the words follow them.
@@ -313,6 +314,12 @@ def upcoming(tick: Tick, at: int) -> tuple[Record, Record]:
     """A change far ahead and one that is nearer, for a walk to prefetch in two steps."""
     last = len(tick.changes) - 1
     return tick.changes[min(at + 2 * _AHEAD, last)], tick.changes[min(at + _AHEAD, last)]
+
+
+@inline
+def imminent(tick: Tick, at: int) -> Record:
+    """A third step after those of `upcoming`."""
+    return tick.changes[min(at + _AHEAD // 2, len(tick.changes) - 1)]
 
 
 @inline

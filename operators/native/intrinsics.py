@@ -8,6 +8,7 @@ from numba import extending, types
 from numba.core import cgutils
 
 BLOCK_ROWS, BLOCK_COLUMNS = 9, 16
+LINE_BYTES = 64  # Of the processor's cache.
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 intrinsic: Any = extending.intrinsic  # Callers leave out the first argument.
 Lowering = tuple[Any, Callable[..., Any]]
@@ -18,6 +19,10 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -
     return builder.bitcast(builder.gep(data, [at]), cgutils.voidptr_t)
 
 
+def _size(context: Any, array_type: Any) -> int:
+    return int(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, at: Any) -> Lowering:
     """Start loading array[at] into the cache, so that the misses of a loop overlap."""
@@ -25,11 +30,34 @@ def prefetch(typing: Any, array: Any, at: Any) -> Lowering:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [_address(context, builder, array, *arguments), _INT32(0), _INT32(3), _INT32(1)]
-        )
+        start, size = _address(context, builder, array, *arguments), _size(context, array)
+        straddles = LINE_BYTES % size > 0
+        for offset in [*range(0, size, LINE_BYTES), *[size - 1] * straddles]:
+            builder.call(function, [builder.gep(start, [_INT64(offset)]), _INT32(0), _INT32(3), _INT32(1)])
 
     return types.void(array, types.intp), lower
+
+
+@intrinsic
+def slide(typing: Any, array: Any, source: Any, target: Any, count: Any) -> Lowering:
+    """Move `count` elements within an array. The two ranges may overlap."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        old, new = (_address(context, builder, array, arguments[0], at) for at in arguments[1:3])
+        cgutils.raw_memmove(builder, new, old, arguments[3], _size(context, array))
+
+    return types.void(array, types.intp, types.intp, types.intp), lower
+
+
+@intrinsic
+def clear_range(typing: Any, array: Any, start: Any, count: Any) -> Lowering:
+    """Set `count` elements to zero, from array[start] on."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        size = builder.mul(arguments[2], _INT64(_size(context, array)))
+        cgutils.memset(builder, _address(context, builder, array, *arguments[:2]), size, 0)
+
+    return types.void(array, types.intp, types.intp), lower
 
 
 @intrinsic

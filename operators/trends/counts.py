@@ -100,7 +100,7 @@ def add(counts: Counts, slot: int, item: int, time: int, weight: float) -> None:
     """Count an adoption, or with a negative weight take one back."""
     place = counts.places[slot]
     known, absence = counts.items[item], _absence(counts, slot)
-    at = rows.find(counts.shortlists, slot, item) if known.counted and not known.spilled & absence else NONE
+    at = _position(counts, slot, item) if known.counted and not known.spilled & absence else NONE
     known.spilled &= ~absence
     rows.touch(counts.shortlists, slot)
     if at == NONE:
@@ -114,6 +114,16 @@ def add(counts: Counts, slot: int, item: int, time: int, weight: float) -> None:
         amount = weight * fade(place.landmark - time, scale)
         count.people[scale] = max(f32(0), count.people[scale] + amount)
         place.people[scale] = max(f32(0), place.people[scale] + amount)
+
+
+@inline
+def _position(counts: Counts, slot: int, item: int) -> int:
+    """Pruning keeps the order, so the items that are taken up most are near the front."""
+    shortlist = rows.of(counts.shortlists, slot)
+    for at in range(len(shortlist)):
+        if shortlist[at].id == item:
+            return at
+    return NONE
 
 
 @inline
@@ -136,13 +146,15 @@ def weigh(shortlist: Array, factors: Array, scores: Array) -> None:
 def prune(counts: Counts, slot: int, scores: Array, keep: int, chosen: Array) -> None:
     """Keep the entries with the best `scores`, and move the others to the cache."""
     shortlist, kept = rows.of(counts.shortlists, slot), 0
+    for count in shortlist:
+        prefetch(counts.items, count.id)
     keep = ranking.choose(scores, keep, chosen)
     for at in range(len(shortlist)):
         if kept < keep and chosen[kept] == at:
             shortlist[kept] = shortlist[at]
             kept += 1
             continue
-        key = _spare_key(counts, slot, shortlist[at].id)
+        key = _spare_key(counts, counts.catalog.names.keys[slot], shortlist[at].id)
         spare = counts.spares[spare_at(counts, key)]
         spare.key, spare.landmark = key, counts.places[slot].landmark
         for scale in range(SCALES):
@@ -159,8 +171,8 @@ def drop_item(counts: Counts, item: int) -> None:
 
 
 @inline
-def _spare_key(counts: Counts, slot: int, item: int) -> int:
-    return mix(counts.catalog.names.keys[slot], item << 16 | counts.items[item].generation)
+def _spare_key(counts: Counts, place_key: int, item: int) -> int:
+    return mix(place_key, item << 16 | counts.items[item].generation)
 
 
 @inline
@@ -169,14 +181,13 @@ def spare_at(counts: Counts, key: int) -> int:
 
 
 @inline
-def prefetch_spare(counts: Counts, slot: int, item: int) -> None:
-    if counts.items[item].spilled:
-        prefetch(counts.spares, spare_at(counts, _spare_key(counts, slot, item)))
+def prefetch_spare(counts: Counts, place: int, item: int) -> None:
+    prefetch(counts.spares, spare_at(counts, _spare_key(counts, mix(place, 0), item)))
 
 
 @routine
 def _recover(counts: Counts, slot: int, count: Record) -> None:
-    key = _spare_key(counts, slot, count.id)
+    key = _spare_key(counts, counts.catalog.names.keys[slot], count.id)
     spare = counts.spares[spare_at(counts, key)]
     if spare.key == key:
         for scale in range(SCALES):

@@ -10,7 +10,18 @@ import numpy as np
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import BARRED, CandidateSet
 from operators.messages.candidates import CROWD, LEVELS, SPOT_LEVEL, WHOLE, Origin, Outbox
-from operators.messages.tick import EVERYBODY, Op, Tick, counted_at, event_end, is_query, upcoming, weight_of
+from operators.messages.event_columns import NO_SPOT
+from operators.messages.tick import (
+    EVERYBODY,
+    Op,
+    Tick,
+    counted_at,
+    event_end,
+    is_query,
+    is_use,
+    upcoming,
+    weight_of,
+)
 from operators.native import sums
 from operators.native.decay import HOURS_SCALE, SCALES, fade
 from operators.native.intrinsics import prefetch
@@ -107,7 +118,7 @@ def _run(
 ) -> None:
     lists = policy.lists
     for at in range(len(tick.changes)):
-        _look_ahead(state, tick, at, lists)
+        _look_ahead(state, regions, tick, at, lists)
         change = tick.changes[at]
         if not change.lists & lists:
             continue
@@ -131,13 +142,20 @@ def _run(
 
 
 @inline
-def _look_ahead(state: _State, tick: Tick, at: int, lists: int) -> None:
+def _look_ahead(state: _State, regions: Partitioning, tick: Tick, at: int, lists: int) -> None:
     far, near = upcoming(tick, at)
-    if far.op == Op.ADOPT and far.lists == lists:
+    prefetch(tick.moments, far.moment)
+    if far.lists == lists and is_use(far):
+        prefetch(tick.labels, far.label)
         cache.prefetch_slot(state.visibility.cache, far.item)
         prefetch(state.counts.items, far.item)
-    if near.op == Op.ADOPT and near.lists == lists:
-        visibility.prefetch_label(state.visibility, near.item)
+    if near.lists == lists and is_use(near):
+        row = visibility.prefetch_label(state.visibility, near.item)
+        prefetch(state.visibility.hashtags.spans, row)
+        node = tick.moments[near.moment].country
+        while near.op == Op.ADOPT and node != NONE and state.counts.items[near.item].spilled:
+            counts.prefetch_spare(state.counts, node, near.item)
+            node = regions.parent[node]
 
 
 @inline
@@ -158,12 +176,16 @@ def _count(
     change: Record,
     moment: Record,
 ) -> None:
-    partitioning.trace(regions, moment, moment.copied or moment.lane == regions.lane, work.path)
+    if moment.copied or moment.lane == regions.lane:
+        partitioning.trace(regions, moment.region, moment.spot, work.path)
+    else:
+        partitioning.trace(regions, moment.country, NO_SPOT, work.path)
     counts.make_room(state.counts, LEVELS)
     for level in range(LEVELS):
         if work.path[level] != NONE:
+            if level >= OWNED_DEPTH and state.counts.items[change.item].spilled:
+                counts.prefetch_spare(state.counts, work.path[level], change.item)
             work.path[level] = counts.enter(state.counts, work.path[level], moment.now)
-            counts.prefetch_spare(state.counts, work.path[level], change.item)
     for level in range(LEVELS):
         slot = work.path[level]
         if slot == NONE:
@@ -195,7 +217,7 @@ def _discount_hidden(state: _State, policy: Policy, shortlist: Array, now: int, 
 @inline
 def _open_places(state: _State, work: _Work, regions: Partitioning, moment: Record) -> int:
     """Fill the path with the slots of places that have enough accounts. Return its deepest region's level."""
-    partitioning.trace(regions, moment, True, work.path)
+    partitioning.trace(regions, moment.region, moment.spot, work.path)
     deepest, private = 0, False
     for level in range(LEVELS):
         if work.path[level] != NONE:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import BARRED
 from operators.messages.candidates import LEVELS, WHOLE, Origin, Outbox
+from operators.messages.event_columns import NO_SPOT
 from operators.messages.tick import HASHTAGS, PROMOTED, Op, Tick
 from operators.native.kernel import Array, Record, inline, kernel, routine
 from operators.native.tables import rows
@@ -157,7 +158,10 @@ def _enrol(quorums: Array, regions: Partitioning, moment: Record, joins: bool) -
 
 @routine
 def trace(settings: Settings, regions: Partitioning, moment: Record, path: Array) -> None:
-    partitioning.trace(regions, moment, partitioning.owns(regions, moment), path)
+    if partitioning.owns(regions, moment):
+        partitioning.trace(regions, moment.region, moment.spot, path)
+    else:
+        partitioning.trace(regions, partitioning.replicated(regions, moment.region), NO_SPOT, path)
     last = min(regions.depth[moment.region], settings.deepest)
     for level in range(LEVELS):
         if level > last or (level < last and not settings.whole_path):

@@ -42,6 +42,13 @@ def subtree(partitioning: Partitioning, node: int) -> int:
 
 
 @inline
+def replicated(partitioning: Partitioning, node: int) -> int:
+    """The last node on the way down to `node` that every lane counts."""
+    top = subtree(partitioning, node)
+    return top if partitioning.depth[top] < OWNED_DEPTH else partitioning.parent[top]
+
+
+@inline
 def owner(partitioning: Partitioning, moment: Record) -> int:
     """The lane that answers for the moment. Those above the owned levels are spread over all."""
     node = subtree(partitioning, moment.region)
@@ -76,26 +83,18 @@ def next_published(partitioning: Partitioning, node: int) -> int:
 @inline
 def deepest(partitioning: Partitioning, node: int) -> int:
     """The last node on the way down to `node` that this lane counts."""
-    top = subtree(partitioning, node)
-    return (
-        node
-        if partitioning.depth[top] < OWNED_DEPTH or publishes(partitioning, top)
-        else partitioning.parent[top]
-    )
+    return node if publishes(partitioning, node) else replicated(partitioning, node)
 
 
 @inline
-def trace(partitioning: Partitioning, moment: Record, owned: bool, path: Array) -> None:
-    """Fill `path`, by level, with the moment's places that this lane counts, and NONE elsewhere.
+def trace(partitioning: Partitioning, node: int, spot: int, path: Array) -> None:
+    """Fill `path`, by level, with the places from the root down to these two, and NONE elsewhere.
 
     A place is a node of the tree, or at SPOT_LEVEL a number above all nodes.
     """
-    node = moment.region
     for level in range(LEVELS):
         path[level] = NONE
-    while node != NONE:
-        if owned or partitioning.depth[node] < OWNED_DEPTH:
-            path[partitioning.depth[node]] = node
-        node = partitioning.parent[node]
-    if owned and moment.spot != NO_SPOT:
-        path[SPOT_LEVEL] = len(partitioning.parent) + moment.spot
+    for level in range(partitioning.depth[node], -1, -1):
+        path[level], node = node, partitioning.parent[node]
+    if spot != NO_SPOT:
+        path[SPOT_LEVEL] = len(partitioning.parent) + spot

@@ -67,6 +67,7 @@ def _route(state: State, regions: Partitioning, copies_hot: bool, tick: Tick) ->
         if change.moment != routed:
             routed, moment.copied = change.moment, subtree.copied > 0
             moment.lane = partitioning.owner(regions, moment)
+            moment.country = partitioning.replicated(regions, top)
             if subtree.copied > WARM_UP:
                 moment.lane = mix(moment.user_key, 0) % regions.lanes
         if adopts and copies_hot:

@@ -59,6 +59,11 @@ def row_of(store: ItemStore, item: int) -> int:
 
 
 @inline
+def likely_row(store: ItemStore, item: int) -> int:
+    return cache.likely_row(store.visibility.cache, item)
+
+
+@inline
 def item_in(store: ItemStore, row: int) -> int:
     return store.visibility.cache.entries[row].slot
 
@@ -74,16 +79,24 @@ def look_ahead(store: ItemStore, tick: Tick, at: int, lists: int) -> None:
     """Every lane follows every use, and would spend most of that time waiting for memory."""
     items, users = store.visibility.cache, store.activity.cache
     far, near = upcoming(tick, at)
+    prefetch(tick.moments, far.moment)
     if far.lists == lists and is_use(far):
+        prefetch(tick.labels, far.label)
         cache.prefetch_slot(users, far.user)
         cache.prefetch_slot(items, far.item)
         for back in range(CONTEXT):
             cache.prefetch_slot(items, far.before[back])
     if near.lists == lists and is_use(near):
         row = visibility.prefetch_label(store.visibility, near.item)
+        prefetch(tick.text, tick.moments[near.moment].start)
+        prefetch(tick.text, near.text)
         prefetch(store.names.spans, row)
-        prefetch(store.displays.votes, row * (lists == HASHTAGS))
-        prefetch(store.bylines.authors.spans, row * (lists != HASHTAGS))
+        if lists == HASHTAGS:
+            prefetch(store.displays.votes, row)
+        else:
+            prefetch(store.bylines.authors.spans, row)
+            prefetch(store.bylines.hashtags.spans, row)
+            prefetch(store.visibility.hashtags.spans, row)
         user = cache.prefetch_row(users, near.user)
         prefetch(store.activity.latest, user)
         prefetch(store.activity.names.spans, user)

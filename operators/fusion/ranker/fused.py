@@ -23,7 +23,7 @@ from operators.fusion.sources.signals import MOST_POSITIONS, Query, Signals
 from operators.fusion.sources.source import DRAFTS
 from operators.messages import candidate_set, candidates
 from operators.messages.candidate_set import BARRED
-from operators.messages.tick import HASHTAGS, POSTS, Op, event_end, is_draft, is_use
+from operators.messages.tick import HASHTAGS, POSTS, Op, event_end, imminent, is_draft, is_use, upcoming
 from operators.native.decay import log2
 from operators.native.intrinsics import prefetch
 from operators.native.kernel import Array, Record, f32, i64, inline, kernel, pinned, routine, u32
@@ -37,7 +37,6 @@ from schemas.config import MAX_K, Config
 _LIVE_ADOPTIONS = 2000  # The live DCG is a running mean over about this many.
 _LIVE_K = 10
 _LANGUAGES = table.SOURCES.index(languages.SOURCE)
-_AHEAD = 6  # Changes. The item store has looked further, and fetched the row.
 _FILL_BATCH = 64
 _BLEND_ONLY = f32(0.5)  # Discounts the candidates that the network has not seen.
 _SPARE = 12  # Candidates beyond k, for those that must wait because their author has had enough places.
@@ -130,11 +129,14 @@ class Fused:
 
 @inline
 def _look_ahead(state: _State, context: Context, at: int) -> None:
-    coming = context.tick.changes[min(at + _AHEAD, len(context.tick.changes) - 1)]
-    if coming.lists == context.policy.lists and is_use(coming):
-        row = item_store.row_of(context.store, coming.item)
+    """The item store has looked further, and fetched the rows' numbers."""
+    near, due = upcoming(context.tick, at)[1], imminent(context.tick, at)
+    if near.lists == context.policy.lists and is_use(near):
+        row = item_store.likely_row(context.store, near.item)
         prefetch(state.items.records, row)
-        table.look_ahead(state.sources, context, coming, row)
+        table.look_ahead(state.sources, context, near, row)
+    if due.lists == context.policy.lists and is_use(due):
+        table.look_closer(state.sources, context, due, item_store.likely_row(context.store, due.item))
 
 
 @inline

@@ -85,12 +85,17 @@ def _appeal(known: Authors, author: Record) -> float:
 
 @inline
 def _look_ahead(states: tuple[Authors, Rows], context: Context, use: Record, row: int) -> None:
+    prefetch(states[0].writers, row)
+    cache.prefetch_slot(states[0].cache, use.user)
+
+
+@inline
+def _look_closer(states: tuple[Authors, Rows], context: Context, use: Record, row: int) -> None:
     known = states[0]
-    prefetch(known.writers, row)
-    if context.tick.moments[use.moment].kind == Kind.POST:
-        author = cache.prefetch_row(known.cache, use.user)
-        prefetch(known.records, author)
-        prefetch(known.posts.spans, author)
+    is_post = context.tick.moments[use.moment].kind == Kind.POST
+    author = cache.prefetch_row(known.cache, use.user if is_post else known.writers[row])
+    prefetch(known.records, author)
+    prefetch(known.posts.spans, author)
 
 
 @inline
@@ -257,6 +262,7 @@ SOURCE = Source(
     _apply,
     _describe,
     look_ahead=_look_ahead,
+    look_closer=_look_closer,
     tasks=POSTS,
     reads="followed",
 )

@@ -34,7 +34,7 @@ def _gather(successors: Rows, context: Context, query: Query) -> None:
         return
     latest = rows.last(context.readers.interactions.taken, query.reader, CONTEXT)
     for entry in latest:
-        _prefetch(successors, item_store.row_of(context.store, entry.id))
+        rows.prefetch_cells(successors, item_store.row_of(context.store, entry.id))
     for back in range(len(latest)):
         before = item_store.row_of(context.store, latest[len(latest) - 1 - back].id)
         whole = _PRIOR_WEIGHT + tops.total(successors, before)
@@ -43,8 +43,15 @@ def _gather(successors: Rows, context: Context, query: Query) -> None:
 
 @inline
 def _look_ahead(successors: Rows, context: Context, use: Record, row: int) -> None:
+    prefetch(successors.spans, row)
     for back in range(CONTEXT if use.op == Op.ADOPT else 0):
         prefetch(successors.spans, _row_before(context.store, use, back))
+
+
+@inline
+def _look_closer(successors: Rows, context: Context, use: Record, row: int) -> None:
+    for back in range(CONTEXT if use.op == Op.ADOPT else 0):
+        rows.prefetch_cells(successors, _row_before(context.store, use, back))
 
 
 @inline
@@ -53,8 +60,6 @@ def _apply(successors: Rows, context: Context, change: Record, reader: int) -> N
     if item_store.vacated(store) != ABSENT:
         rows.clear(successors, item_store.vacated(store))
     if (change.op == Op.ADOPT or change.op == Op.UNDO) and change.weight == 0:
-        for back in range(CONTEXT):
-            _prefetch(successors, _row_before(store, change, back))
         for back in range(CONTEXT - 1, -1, -1):
             before = _row_before(store, change, back)
             if before != ABSENT and change.op == Op.UNDO:
@@ -70,13 +75,6 @@ def _row_before(store: ItemStore, change: Record, back: int) -> int:
     return item_store.row_of(store, max(0, change.before[back])) * (change.before[back] != NONE)
 
 
-@inline
-def _prefetch(successors: Rows, row: int) -> None:
-    span = successors.spans[row]
-    for at in range(span.start, span.start + span.size, 8):
-        prefetch(successors.cells, at)
-
-
 SOURCE = Source(
     "related",
     "related",
@@ -85,5 +83,6 @@ SOURCE = Source(
     _make,
     _apply,
     look_ahead=_look_ahead,
+    look_closer=_look_closer,
     tasks=FEEDS | DRAFTS,
 )

@@ -63,7 +63,8 @@ class Source(NamedTuple):
     `apply(state, context, change, reader)` sees every change, before the reader's history does.
     `describe(state, context, query, positions)` sets signals of weight 0, for the candidates that the
     network is to see. `look_ahead(state, context, use, row)` may prefetch what `apply` will need for a
-    coming use of the item in that row.
+    coming use of the item in that row. `look_closer` is called likewise a little later, and may read what
+    that has fetched.
     """
 
     name: str  # For `without`.
@@ -74,6 +75,7 @@ class Source(NamedTuple):
     apply: Callable[..., None] = _ignore
     describe: Callable[..., None] = _describe_nothing
     look_ahead: Callable[..., None] = _ignore
+    look_closer: Callable[..., None] = _ignore
     tasks: int = FEEDS
     reads: str | None = None  # An earlier source. Its functions then get both states, its own first.
     by_region: Origin | None = None  # It is explained by the regions' parts of these candidates.

@@ -64,7 +64,7 @@ def _state_of(number: int) -> Callable[[Any], Any]:
 
 
 def _following(hook: str, number: int) -> Callable[..., None]:
-    """For `apply` and `look_ahead`, which take the same kinds of arguments."""
+    """For `apply`, `look_ahead` and `look_closer`, which take the same kinds of arguments."""
     before, own = (
         _following(hook, number - 1) if number else _nothing_followed,
         getattr(SOURCES[number], hook),
@@ -134,5 +134,6 @@ def _nothing_described(states: Any, first_signals: Array, context: Context, quer
 _STATES_OF = [*map(_state_of, range(len(SOURCES)))]
 apply = _following("apply", len(SOURCES) - 1)
 look_ahead = _following("look_ahead", len(SOURCES) - 1)
+look_closer = _following("look_closer", len(SOURCES) - 1)
 gather = _gathering(len(SOURCES) - 1)
 describe = _describing(len(SOURCES) - 1)

@@ -59,13 +59,23 @@ def _make(config: Config, lists: int) -> Topics:
 
 
 @inline
-def _look_ahead(known: Topics, context: Context, use: Record, row: int) -> None:
+def _new_hashtags(context: Context, use: Record) -> Array:
     label = context.tick.labels[use.label]
+    return context.tick.hashtag_keys[label.start : label.start + label.size * label.retagged]
+
+
+@inline
+def _look_ahead(known: Topics, context: Context, use: Record, row: int) -> None:
     prefetch(known.terms.spans, row)
-    for key in context.tick.hashtag_keys[label.start : label.start + label.size * label.retagged]:
-        slot = lexicon.find(known.lexicon, words.term_of(key))
-        if slot != NONE:
-            lexicon.prefetch_term(known.lexicon, slot)
+    for key in _new_hashtags(context, use):
+        lexicon.prefetch_key(known.lexicon, words.term_of(key))
+
+
+@inline
+def _look_closer(known: Topics, context: Context, use: Record, row: int) -> None:
+    rows.prefetch_cells(known.terms, row)
+    for key in _new_hashtags(context, use):
+        lexicon.prefetch_term(known.lexicon, words.term_of(key))
 
 
 @inline
@@ -173,5 +183,6 @@ SOURCE = Source(
     _make,
     _apply,
     look_ahead=_look_ahead,
+    look_closer=_look_closer,
     tasks=POSTS,
 )

@@ -45,7 +45,7 @@ def count(lexicon: Lexicon, read: Terms) -> None:
         for slot in range(catalog.top(lexicon.catalog)):
             lexicon.posts[slot] /= 2
     for at in range(terms.size(read)):
-        index.prefetch_key(lexicon.catalog.names, read.ids[at])
+        prefetch_key(lexicon, read.ids[at])
     for at in range(terms.size(read)):
         slot = read.slots[at] = catalog.enter(lexicon.catalog, i64(read.ids[at]))
         lexicon.posts[slot] += 1
@@ -55,7 +55,7 @@ def count(lexicon: Lexicon, read: Terms) -> None:
 @routine
 def weigh(lexicon: Lexicon, read: Terms) -> None:
     for at in range(terms.size(read)):
-        index.prefetch_key(lexicon.catalog.names, read.ids[at])
+        prefetch_key(lexicon, read.ids[at])
     for at in range(terms.size(read)):
         slot = read.slots[at] = find(lexicon, read.ids[at])
         read.weights[at] = _rarity(lexicon, slot)
@@ -67,12 +67,18 @@ def find(lexicon: Lexicon, term: int) -> int:
 
 
 @inline
-def prefetch_term(lexicon: Lexicon, slot: int) -> None:
-    span = lexicon.postings.spans[slot]
+def prefetch_key(lexicon: Lexicon, term: int) -> None:
+    index.prefetch_key(lexicon.catalog.names, term)
+
+
+@inline
+def prefetch_term(lexicon: Lexicon, term: int) -> None:
+    """The second half of `prefetch_key`."""
+    slot = index.likely_slot(lexicon.catalog.names, term)
+    prefetch(lexicon.catalog.names.keys, slot)
     prefetch(lexicon.catalog.active, slot)
     prefetch(lexicon.posts, slot)
-    prefetch(lexicon.postings.cells, span.start)
-    prefetch(lexicon.postings.cells, span.start + span.size)
+    prefetch(lexicon.postings.spans, slot)
 
 
 @inline

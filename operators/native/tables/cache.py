@@ -37,14 +37,26 @@ def find(cache: Cache, slot: int) -> int:
 
 
 @inline
+def likely_row(cache: Cache, slot: int) -> int:
+    """For prefetching: the slot's row, or else one that is about to be given out."""
+    row = find(cache, slot)
+    return row if row != ABSENT else u32(_coming_victim(cache))
+
+
+@inline
+def _coming_victim(cache: Cache) -> int:
+    return min(cache.counts[0].hand + 2, cache.counts[0].top)
+
+
+@inline
 def prefetch_slot(cache: Cache, slot: int) -> None:
     prefetch(cache.rows, slot)
 
 
 @inline
 def prefetch_row(cache: Cache, slot: int) -> int:
-    """The second half of `prefetch_slot`, for when that has arrived. Return the row."""
-    row = find(cache, slot)
+    """The second half of `prefetch_slot`, for when that has arrived. Return the likely row."""
+    row = likely_row(cache, slot)
     prefetch(cache.entries, row)
     return row
 
@@ -82,6 +94,7 @@ def _admit(cache: Cache, slot: int) -> int:
         row = counts.vacated = _next_victim(cache)
         cache.rows[cache.entries[row].slot] = ABSENT
         counts.evicted += 1
+        prefetch_slot(cache, cache.entries[_coming_victim(cache)].slot)
     cache.rows[slot], cache.entries[row].slot = row, slot
     return row
 

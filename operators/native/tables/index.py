@@ -56,6 +56,12 @@ def prefetch_key(index: Index, key: int) -> None:
 
 
 @inline
+def likely_slot(index: Index, key: int) -> int:
+    """For prefetching, once `prefetch_key` has arrived. It reads nothing else, and may be wrong."""
+    return max(0, index.buckets[key & _mask(index)].entry - 1)
+
+
+@inline
 def find(index: Index, key: int) -> int:
     """The slot of `key`, or NONE."""
     return index.buckets[_probe(index, key)].entry - 1

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from operators.native.intrinsics import prefetch
+from operators.native.intrinsics import LINE_BYTES, clear_range, prefetch, slide
 from operators.native.kernel import Array, Record, inline, routine, u32, u64
 from operators.native.tables.index import NONE
 from operators.native.tables.records import record, tally, zeros
@@ -13,7 +13,6 @@ _SPAN = record(start=np.int32, size=np.int32, room=np.int32, touched=np.float32)
 _BLOCK = record(owner=np.int32, start=np.int32)
 _FIRST_LIMIT = 2**15
 _SLACK = 32  # Readers may run this far past a row.
-_BLANK = 0  # This cell is never handed out. Freed cells are overwritten with it, so nothing lingers.
 
 
 class Rows(NamedTuple):
@@ -68,6 +67,14 @@ def prefetch_last(rows: Rows, owners: Array, count: int) -> None:
         span = rows.spans[u32(owners[at].id)]
         prefetch(rows.cells, span.start + span.size - 1)
         prefetch(rows.cells, span.start + max(0, span.size - count))
+
+
+@inline
+def prefetch_cells(rows: Rows, owner: int) -> None:
+    """Start loading a short row."""
+    span = rows.spans[owner]
+    for at in range(span.start, span.start + span.size, LINE_BYTES // rows.cells.itemsize):
+        prefetch(rows.cells, at)
 
 
 @inline
@@ -153,14 +160,15 @@ def purge(rows: Rows, dead: Array) -> None:
 
 @inline
 def _slide(cells: Array, source: int, target: int, count: int) -> None:
-    for step in range(count):
-        cells[u64(target + step)] = cells[u64(source + step)]
+    if count > 0:
+        slide(cells, source, target, count)
 
 
 @inline
 def _blank(cells: Array, start: int, end: int) -> None:
-    for at in range(start, end):
-        cells[u64(at)] = cells[_BLANK]
+    """So that nothing lingers in a freed cell."""
+    if end > start:
+        clear_range(cells, start, end - start)
 
 
 @routine

@@ -115,7 +115,7 @@ def apply(seen: Visibility, policy: Policy, tick: Tick, change: Record) -> bool:
 
 @inline
 def prefetch_label(seen: Visibility, item: int) -> int:
-    """Return the item's row."""
+    """Return the item's likely row."""
     row = cache.prefetch_row(seen.cache, item)
     prefetch(seen.items, row)
     return row
