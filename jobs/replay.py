@@ -1,6 +1,6 @@
 """Runs the job's stages in one process, with no JVM."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,14 @@ class Output(NamedTuple):
 
     answers: memoryview  # JSON lines, in the order of the events.
     trends: bytes  # JSON lines.
+
+
+def pass_through(steps: Mapping[str, Sequence[Stage]], tick: Events, relearns: bool = False) -> list[Batch]:
+    sent: list[list[Batch]] = [[tick._asdict()]]
+    for stages in steps.values():
+        calls = [stage.relearn if relearns else stage.process for stage in stages]
+        sent = [call([batches[lane] for batches in sent]) for lane, call in enumerate(calls)]
+    return [batches[0] for batches in sent]
 
 
 class Pipeline:
@@ -64,10 +72,7 @@ class Pipeline:
 
     def process(self, tick: Events) -> list[Batch]:
         """Process one tick, and return the batch of each lane of the last step as it is."""
-        sent: list[list[Batch]] = [[tick._asdict()]]
-        for stages in self.stages.values():
-            sent = [stage.process([batches[lane] for batches in sent]) for lane, stage in enumerate(stages)]
-        return [batches[0] for batches in sent]
+        return pass_through(self.stages, tick)
 
     def _merge(self, lanes: list[Batch]) -> memoryview:
         """Copy each answer once, without its key, straight to its place among all lanes' answers."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from jobs import topology
 from jobs.flink import handover
 from jobs.flink.handover import Offset, Origin, Trends
+from jobs.replay import pass_through
 from jobs.state import portable
 from nearcast.export import checkpoint, settings
 from nearcast.export.checkpoint import METADATA, Checkpoint, Stores
@@ -26,6 +27,7 @@ from operators.runtime.format_1.batches import events_of
 from operators.runtime.format_1.hashtag_names import tell_history
 from operators.runtime.journal import Journal, identity_of
 from operators.runtime.stage import Stage, unpack
+from operators.runtime.tick_log import TickLog
 from schemas.config import Config
 from schemas.errors import NearcastError
 
@@ -55,6 +57,9 @@ def export(source: str, output: Path, given: Config) -> int:
             if noted:
                 raise
             raise NearcastError(f"{error}. To export it, give the job's own --config") from None
+    log = TickLog(order["tick manifest"], order["ticks"], identity, config, topology.TICK_EVENTS)
+    for tick in log.replay(math.inf):
+        pass_through(stages, tick, relearns=True)
     tell_history(stages)
     queues: list[Events] = [concatenate(ticks), *merger.drain()]
     portable.save(output, stages, config, tree, handover.tables([*rows, *trends], queues, tree))

@@ -103,7 +103,7 @@ class Job:
         return None
 
     def wait_until_ready(self, seconds: float = 900) -> None:
-        """Wait until every stage has restored its state and processed a tick, or raise why it cannot.
+        """Wait until every stage has restored its state and learned the log, or raise why it cannot.
 
         A checkpoint passes an operator only after all that was sent to it before.
         """
@@ -115,6 +115,7 @@ class Job:
             )
 
         self._wait(reached, seconds)
+        self._wait(lambda: self.gauges("order", "replaying") != [1], seconds)
         self.wait_for_checkpoint(seconds)
 
     def wait_for_checkpoint(self, seconds: float) -> None:

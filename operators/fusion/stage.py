@@ -24,7 +24,6 @@ from operators.messages.tick import (
     renews_trends,
     tick_of,
     user_lane,
-    without_queries,
 )
 from operators.native.kernel import Array, inline, kernel
 from operators.native.tables.keys import NO_KEY, after
@@ -119,12 +118,6 @@ class FusionStage(Stage):
             len(lists) * (_FRAME_BYTES + 3 * self._place_bytes) + int(lists["size"].sum()) * entry
         )
         return text[: trend_records.write(names, policy, self._places, lists, text)]
-
-    def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        changes = inputs[self.lane]["changes"]
-        inputs = [candidates.only_training(batch, changes) for batch in inputs]
-        inputs[self.lane] = without_queries(inputs[self.lane])
-        return inputs
 
     def metrics(self) -> dict[str, float]:
         refused = max(int(each.visibility.blocks.counts[0]["refused"]) for each in self.stores.values())

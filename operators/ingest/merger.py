@@ -14,7 +14,7 @@ from operators.ingest.order import Order
 from operators.ingest.sorting import concatenate, no_events, split
 from operators.messages.event_columns import NO_TIME, Events
 from operators.runtime.format_1.batches import events_of
-from operators.runtime.journal import IDLE_BYTES, Journal, Store, compress, decompress
+from operators.runtime.journal import Journal, Store, compress, decompress
 from operators.runtime.stage import Batch, pack, unpack
 
 HELD_BYTES = 64 << 20  # Beside the number of events, for when they are large.
@@ -107,7 +107,7 @@ class Merger:
         return early
 
     def maintain(self, now: float) -> None:
-        self._journal.maintain(self._save, now, IDLE_BYTES)
+        self._journal.maintain(self._save, now)
 
     def metrics(self) -> Mapping[str, float]:
         spooled = {"spooled_batches": sum(map(len, self._spooled.values()))}

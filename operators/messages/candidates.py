@@ -188,15 +188,6 @@ def receive(inputs: Sequence[Batch], buffer: Buffer) -> Inbox:
     )
 
 
-def only_training(batch: Batch, changes: Array) -> Batch:
-    """The same batch without the candidates for answers, and without what is told of trends."""
-    heads = batch["heads"].compress(changes["op"][batch["heads"]["change"]] != Op.ASK)
-    starts = np.cumsum(heads["size"]) - heads["size"]
-    picked = np.repeat(heads["start"] - starts, heads["size"]) + np.arange(heads["size"].sum())
-    heads["start"] = starts
-    return batch | NOTHING | {"heads": heads, "candidates": batch["candidates"].take(picked)}
-
-
 @inline
 def heads_for(heads: Array, at: int) -> Array:
     """Those of the query at change `at`, among heads that are in order of their queries."""

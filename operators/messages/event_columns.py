@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from operators.native.kernel import Array, Record, inline, kernel
-from operators.native.tables.keys import SEPARATOR, after
+from operators.native.kernel import Array, Record, inline
+from operators.native.tables.keys import after
 
 
 class Kind(IntEnum):
@@ -128,20 +128,6 @@ def strings_of(text: Array, start: int) -> Strings:
 @inline
 def strings_end(event: Record) -> int:
     return event.start + event.size - event.details - WORD_BYTES * event.words
-
-
-def without_drafts(text: Array, starts: Array, ends: Array) -> Array:
-    """For a log: the same text, in which the requests at these places have only their ids and users."""
-    if len(starts):
-        _blank_entries(text := text.copy(), starts.astype(np.int64), ends.astype(np.int64))
-    return text
-
-
-@kernel
-def _blank_entries(text: Array, starts: Array, ends: Array) -> None:
-    for request in range(len(starts)):
-        for at in range(strings_of(text, starts[request]).entries, ends[request]):
-            text[at] = SEPARATOR
 
 
 def spots(lat: Array, lon: Array) -> Array:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from operators.messages.event_columns import WORD_BYTES, without_drafts
 from operators.native.kernel import Array, Record, f32, i64, inline
 from operators.native.tables.keys import NO_KEY, key_at
 from operators.native.tables.records import record
@@ -183,39 +182,6 @@ def tick_of(batch: Batch) -> Tick:
 def renews_trends(tick: Tick, gets_pulses: bool) -> bool:
     """Renewed at every short tick, the trends would take more records than the answers do."""
     return not (gets_pulses and len(tick.moments))
-
-
-def queries(tick: Tick, *ops: Op) -> tuple[Array, Array]:
-    """The changes of these kinds that ask for a list, and their moments."""
-    kinds = np.zeros(len(Op), np.bool_)
-    kinds[list(ops)] = True
-    asks = tick.changes.compress(kinds[tick.changes["op"]] & (tick.changes["lists"] > 0))
-    return asks, tick.moments.take(asks["moment"])
-
-
-def without_queries(batch: Batch) -> Batch:
-    """The same tick, except that no list is asked for, and no draft can be read."""
-    changes = batch["changes"].view(np.uint8).copy().view(CHANGE)
-    changes["lists"] *= changes["op"] != Op.ASK
-    moments = batch["moments"]
-    of_drafts = moments["draft"][changes["moment"]]
-    changes["lists"][of_drafts] = changes["item"][of_drafts] = 0
-    drafts = moments.compress(moments["draft"])
-    ends = drafts["end"] + drafts["details"] + WORD_BYTES * drafts["words"].astype(int)
-    return batch | {"changes": changes, "text": without_drafts(batch["text"], drafts["start"], ends)}
-
-
-def with_training_only(batch: Batch, lane: int) -> Batch:
-    """As `without_queries`, and without the used items that came with those queries."""
-    batch = without_queries(batch)
-    moments = batch["moments"].view(np.uint8).copy().view(MOMENT)
-    trains = queries(tick_of(batch), Op.TRAIN)[0]["moment"]
-    trains = trains[moments["lane"][trains] == lane]
-    sizes = (moments["used_hashtags"] + moments["used_posts"])[trains].astype(np.int64)
-    starts = np.cumsum(sizes) - sizes
-    picked = np.repeat(moments["used"][trains] - starts, sizes) + np.arange(sizes.sum())
-    moments["used"][trains] = starts
-    return batch | {"moments": moments, "used": batch["used"].take(picked)}
 
 
 @inline

@@ -1,20 +1,24 @@
 """Keeps arrays safe in a key-value store that may be checkpointed between any two ticks.
 
-The store holds a snapshot in pages and a log of the ticks since. A new snapshot copies the changed
-pages at once, and writes them beside the old ones, a few at each tick:
+The store holds a snapshot in pages and a log of the entries since. A new snapshot copies the changed
+pages at once, and writes them beside the old ones, a few at a time:
 
     log        1  2  3  4 | 5  6  7 | 8  9
     snapshot         copy ^ write   ^ switch the manifest, then drop old pages and entries 1 to 4
 
 So at any moment the manifest names a whole snapshot, and the log has all that came after it.
+
+A snapshot's progress goes from 0 to 1. The copy and the switch fall at fixed points of it, so journals
+that are given the same progress copy and switch together, and one log can serve them all.
 """
 
 import ast
 import collections
 import itertools
+import math
 import mmap
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -22,21 +26,18 @@ import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
 from operators.native.kernel import Array
-from operators.runtime.stage import OLDEST_STATE_VERSION, STATE_VERSION, Batch, dtype_of
+from operators.runtime.stage import RELEASED_STATE_VERSIONS, STATE_VERSION, Batch, dtype_of
 from operators.runtime.untouched import touched_blocks
 from schemas.errors import NearcastError
 
 PAGE_BYTES = 1 << 18
-MIN_LOG_BYTES = 128 << 20  # A shorter log replays in seconds, and is not worth a snapshot.
-BUSY_BYTES = 4 << 20  # The most that is written at one tick.
-IDLE_BYTES = 16 << 20  # Written each second.
+MIN_LOG_BYTES = 32 << 20  # A shorter log replays in seconds, and is not worth a snapshot.
 
 CAPACITY = "capacity."  # How the parts of an identity begin that may change.
 _MANIFEST = "manifest"
 _FORMAT = "state format"
-_REMOVAL_BYTES = 4096  # What removing a key costs, in bytes written.
-_UNTOUCHED_BYTES = 16 << 20  # So little is copied quickly anyway.
-_TOUCHED_BYTES = 16 << 20
+_COPY, _SWITCH = 0.2, 0.9  # Points of progress.
+_SHARE_OF_AGE, _SHARE_OF_LOG = 1 / 10, 1 / 4  # A snapshot is done when either has passed.
 _LZ4 = pa.Codec("lz4_raw")
 
 # The built-in tree, and the digests by which format 1 knew it on three kinds of x86 processor.
@@ -46,6 +47,8 @@ _BUILT_IN_TREES = {
     "4e3e5d9c238cec9bc04671df7cbd4aa9",
     "dd7d55e39a9a68181266ad2807fd4e03",
 }
+
+_Chore = TypeVar("_Chore")
 
 
 class Store(Protocol):
@@ -81,20 +84,29 @@ class _Manifest(_Header):
 
 
 class Journal:
-    """Call `fill`, then `replay`; from then on `append` and `maintain`.
+    """Call `fill`, then `replay`; from then on `append` and `maintain`. One that relies on the log of
+    another journal calls `advance` instead.
 
     `identity` names all that gives the arrays their meaning. A store that was written under
     another identity is refused, unless only its capacities or its format differ.
     """
 
-    def __init__(self, pages: Store, log: Store, identity: Mapping[str, str], max_age_seconds: float) -> None:
+    def __init__(
+        self,
+        pages: Store,
+        log: Store,
+        identity: Mapping[str, str],
+        max_age_seconds: float,
+        log_bytes: int = 0,
+    ) -> None:
+        """The log may grow to `log_bytes`, or to the size of the snapshot, before a new snapshot begins."""
         self._pages, self._log = pages, log
-        self._max_age_seconds = max_age_seconds
+        self._max_age_seconds, self._room_bytes = max_age_seconds, max(log_bytes, MIN_LOG_BYTES)
         self._identity = {_FORMAT: str(STATE_VERSION), **identity}
         self._manifest = _Manifest(self._identity)
         if stored := pages.get(_MANIFEST):
             saved = msgspec.msgpack.decode(stored, type=_Header).identity
-            is_known = OLDEST_STATE_VERSION <= int(saved[_FORMAT]) <= STATE_VERSION
+            is_known = int(saved[_FORMAT]) in RELEASED_STATE_VERSIONS
             free = (CAPACITY, _FORMAT) if is_known else (CAPACITY,)
             _refuse_changes(
                 saved | {n: v for n, v in self._identity.items() if n.startswith(free)}, self._identity
@@ -105,9 +117,12 @@ class Journal:
         self._log_end = self._manifest.log_start
         self._log_bytes = 0
         self._snapshot_bytes = sum(page.stored_bytes for page in self._manifest.pages.values())
-        # The first snapshot records the layout.
-        self._deadline = np.inf if self._manifest.generation else -np.inf
-        self._chores: Iterator[int] | None = self._sweep()
+        self._deadline = math.inf
+        self._began: float | None = None  # The snapshot under way,
+        self._appended_bytes = 0  # and what has been logged since.
+        self._chores: Iterator[float] | None = None
+        self._due = 0.0
+        self._sweep()
 
     @property
     def identity(self) -> Mapping[str, str]:
@@ -164,7 +179,7 @@ class Journal:
         while stored := self._log.get(_entry(self._log_end)):
             self._log_end += 1
             self._log_bytes += len(stored)
-            self._deadline = -np.inf  # Nobody knows how old it is.
+            self._deadline = -math.inf  # Nobody knows how old it is.
             yield decompress(stored)
 
     def append(self, entry: bytes, now: float) -> None:
@@ -172,38 +187,52 @@ class Journal:
         self._log.put(_entry(self._log_end), stored)
         self._log_end += 1
         self._log_bytes += len(stored)
+        self._appended_bytes += len(stored)
         self._deadline = min(self._deadline, now + self._max_age_seconds)
 
-    def maintain(self, arrays: Callable[[], Batch], now: float, budget_bytes: int) -> None:
-        """Go on with the snapshot that is being written, or start one if it is due."""
-        while budget_bytes > 0:
-            if self._chores is None:
-                if now < self._deadline and self._log_bytes <= max(self._snapshot_bytes, MIN_LOG_BYTES):
-                    return
-                self._chores = self._snapshot(arrays)
-            if (spent := next(self._chores, None)) is None:
-                self._chores = None
-            else:
-                budget_bytes -= spent
+    def maintain(self, arrays: Callable[[], Batch], now: float) -> float:
+        """Go on with the snapshot under way, or begin one if it is due. Return its progress, or 0."""
+        room_bytes = max(self._snapshot_bytes, self._room_bytes)
+        if self._began is None:
+            if now >= self._deadline or self._log_bytes > room_bytes:
+                # Or a job that keeps failing would begin anew each time, while its log grows.
+                self._began, self._appended_bytes = now, max(0, self._log_bytes - room_bytes)
+            return 0.0
+        by_time = (now - self._began) / (self._max_age_seconds * _SHARE_OF_AGE)
+        progress = min(1.0, max(by_time, self._appended_bytes / (room_bytes * _SHARE_OF_LOG)))
+        self.advance(arrays, progress)
+        if progress == 1:
+            self._began = None
+        return progress
+
+    def advance(self, arrays: Callable[[], Batch], progress: float) -> None:
+        """Do what falls due up to this point of a snapshot."""
+        if progress and self._chores is None:
+            self._chores, self._due = self._snapshot(arrays), 0.0
+        while self._chores and self._due <= progress:
+            self._due = next(self._chores, math.inf)
+        if progress == 1:
+            self._chores = None
 
     def rewrite(self, arrays: Callable[[], Batch]) -> None:
-        """Write a whole snapshot now, so that no checkpoint has a log that was made under two identities."""
-        for _ in itertools.chain(self._chores or (), self._snapshot(arrays)):
-            pass
-        self._chores = None
+        """Write a whole snapshot now."""
+        if self._chores:
+            self.advance(arrays, 1)
+        self.advance(arrays, 1)
 
-    def _snapshot(self, read: Callable[[], Batch]) -> Iterator[int]:
-        """Yields the cost of each step. All that changed is copied within one."""
+    def _snapshot(self, read: Callable[[], Batch]) -> Iterator[float]:
+        """Yields the progress at which to go on."""
         old = self._manifest
         # Fresh memory is many times slower to write than used memory, so touch it beforehand.
         room = np.empty(len(old.pages) * PAGE_BYTES * 3 // 2, np.uint8)
-        for start in range(_UNTOUCHED_BYTES, len(room), _TOUCHED_BYTES):
-            room[start : start + _TOUCHED_BYTES : mmap.PAGESIZE] = 0
-            yield BUSY_BYTES
+        for due, start in _spread(range(0, len(room), PAGE_BYTES), 0, _COPY):
+            yield due
+            room[start : start + PAGE_BYTES : mmap.PAGESIZE] = 0
+        yield _COPY
         arrays, covered_bytes = read(), self._log_bytes
         sizes = {name: array.nbytes for name, array in arrays.items()}
         new = _Manifest(self._identity, old.generation + 1, self._log_end, _layout(arrays), sizes)
-        self._deadline = np.inf
+        self._deadline = math.inf
         changed = []
         for page, memory in _pages(arrays, old.pages):
             known = old.pages.get(page)
@@ -220,25 +249,29 @@ class Journal:
             copy, room = room[: len(memory)], room[len(memory) :]
             copy[:] = memory
             changed[index] = page, digest, copy
-        for page, digest, copy in changed:
+        for due, (page, digest, copy) in _spread(changed, _COPY, _SWITCH):
+            yield due
             if copy.max():
                 stored = compress(copy.data)
                 new.pages[page] = _Page(digest, new.generation, len(stored))
                 self._pages.put(new.key(page), stored)
-                yield len(copy)
+        yield _SWITCH
         self._pages.put(_MANIFEST, msgspec.msgpack.encode(new))
         self._manifest = new
         self._log_bytes -= covered_bytes
         self._snapshot_bytes = sum(page.stored_bytes for page in new.pages.values())
-        yield from _remove(self._pages, [old.key(p) for p in old.pages if old.pages[p] != new.pages.get(p)])
-        yield from _remove(self._log, map(_entry, range(old.log_start, new.log_start)))
+        stale = [(self._pages, old.key(page)) for page in old.pages if old.pages[page] != new.pages.get(page)]
+        stale += [(self._log, _entry(number)) for number in range(old.log_start, new.log_start)]
+        for due, (store, key) in _spread(stale, _SWITCH, 1):
+            yield due
+            store.remove(key)
 
-    def _sweep(self) -> Iterator[int]:
+    def _sweep(self) -> None:
         """Drop what an interrupted snapshot left behind."""
-        wanted = {_MANIFEST, *map(self._manifest.key, self._manifest.pages)}
-        yield from _remove(self._pages, set(self._pages.keys()) - wanted)
-        first = _entry(self._manifest.log_start)
-        yield from _remove(self._log, list(filter(first.__gt__, self._log.keys())))
+        for key in set(self._pages.keys()) - {_MANIFEST, *map(self._manifest.key, self._manifest.pages)}:
+            self._pages.remove(key)
+        for key in list(filter(_entry(self._manifest.log_start).__gt__, self._log.keys())):
+            self._log.remove(key)
 
 
 def identity_of(pages: Store) -> dict[str, str]:
@@ -279,10 +312,8 @@ def _pages(arrays: Batch, stored: Iterable[str]) -> Iterator[tuple[str, Array]]:
             yield f"{name}/{index}", memory[index * PAGE_BYTES : (index + 1) * PAGE_BYTES]
 
 
-def _remove(store: Store, keys: Iterable[str]) -> Iterator[int]:
-    for key in keys:
-        store.remove(key)
-        yield _REMOVAL_BYTES
+def _spread(chores: Collection[_Chore], start: float, end: float) -> Iterator[tuple[float, _Chore]]:
+    return ((start + (end - start) * at / len(chores), chore) for at, chore in enumerate(chores))
 
 
 def is_same(saved: str | None, current: str | None) -> bool:

@@ -14,7 +14,7 @@ _NUMBERED = ("users", "hashtags", "posts")
 
 
 def restore(make: Callable[[Capacity], Stage], capacity: Capacity, journal: Journal) -> Stage:
-    """The log is read under the old capacities, as other lanes have seen what those evicted."""
+    """A lane of format 1 has a log of its own, which is read under the capacities that it had."""
     sizes = {
         name: int(journal.identity.get(CAPACITY + name, size)) for name, size in asdict(capacity).items()
     }
@@ -22,15 +22,13 @@ def restore(make: Callable[[Capacity], Stage], capacity: Capacity, journal: Jour
     if version < STATE_VERSION and not saved.replica:  # Its lanes knew every user and item, and go on so.
         saved = replace(saved, replica=max(sizes[name] for name in _NUMBERED))
     stage = make(saved)
-    log = ([*map(unpack, msgspec.msgpack.decode(entry))] for entry in journal.replay())
     if version < STATE_VERSION:
         from operators.runtime.format_1 import migration  # These two have kernels of their own.
 
+        log = ([*map(unpack, msgspec.msgpack.decode(entry))] for entry in journal.replay())
         migration.restore(stage, saved, journal, log)
     else:
         journal.fill(stage.arrays())
-        for inputs in log:
-            stage.relearn(inputs)
 
     capacity = _with_numbers_kept(replace(capacity, replica=capacity.replica or saved.replica), saved)
     if capacity != saved:

@@ -11,9 +11,9 @@ from operators.native.kernel import Array
 
 Batch = dict[str, Array]
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 """Raise it, and add a migration, when a released state array or batch column changes its meaning."""
-OLDEST_STATE_VERSION = 1
+RELEASED_STATE_VERSIONS = (1,)
 
 
 class Stage:
@@ -33,13 +33,9 @@ class Stage:
         """Take one tick's batch from each lane of the step before; return one for each of the next."""
         raise NotImplementedError
 
-    def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        """Cut `inputs` to what changes the state. Processing the result leaves the same state."""
-        return inputs
-
-    def relearn(self, inputs: list[Batch]) -> None:
-        """Process what `teaching` gave, when nobody will get the result."""
-        self.process(inputs)
+    def relearn(self, inputs: list[Batch]) -> list[Batch]:
+        """As `process`, when nobody will get answers or trends. It must leave the same state."""
+        return self.process(inputs)
 
     def metrics(self) -> dict[str, float]:
         """Current readings. Names that end in `_total` only grow."""

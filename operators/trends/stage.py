@@ -7,7 +7,8 @@ import numpy as np
 
 from operators.messages import candidates
 from operators.messages.candidates import Outbox
-from operators.messages.tick import Tick, renews_trends, tick_of, with_training_only
+from operators.messages.tick import Tick, renews_trends, tick_of
+from operators.native.kernel import Array
 from operators.runtime.stage import Batch, Stage
 from operators.simgraph.propagation import Propagation
 from operators.trends.partitioning import Partitioning
@@ -59,14 +60,19 @@ class TrendsStage(Stage):
         if self.trend_lists:
             own = own | self.trend_lists.tell(tick, renews_trends(tick, self.gets_pulses))
             shared = own | {"trends": self.trend_lists.above_subtrees(own["trends"])}
-        batches = candidates.batches(outbox, shared)
-        batches[self.lane] |= inputs[0] | {"trends": own["trends"], "used": np.zeros(0, np.int32)}
-        return batches
+        return self._batches(inputs[0], outbox, shared, own["trends"])
 
-    def relearn(self, inputs: list[Batch]) -> None:
-        self._score(tick_of(inputs[0]))
+    def relearn(self, inputs: list[Batch]) -> list[Batch]:
+        tick = tick_of(inputs[0])
+        outbox = self._score(tick)
         if self.trend_lists:
-            self.trend_lists.count(tick_of(inputs[0]))
+            self.trend_lists.count(tick)
+        return self._batches(inputs[0], outbox, candidates.NOTHING, candidates.NOTHING["trends"])
+
+    def _batches(self, tick: Batch, outbox: Outbox, shared: Batch, own_trends: Array) -> list[Batch]:
+        batches = candidates.batches(outbox, shared)
+        batches[self.lane] |= tick | {"trends": own_trends, "used": np.zeros(0, np.int32)}
+        return batches
 
     def _score(self, tick: Tick) -> Outbox:
         outbox = self._sender.outbox(tick, self.propagation.most_sent if self.propagation else 0)
@@ -77,6 +83,3 @@ class TrendsStage(Stage):
 
     def metrics(self) -> dict[str, float]:
         return self.trend_lists.metrics() if self.trend_lists else {}
-
-    def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        return [with_training_only(inputs[0], self.lane)]

@@ -12,7 +12,6 @@ from operators.messages.event_columns import (
     Kind,
     strings_end,
     strings_of,
-    without_drafts,
 )
 from operators.messages.tick import (
     BOTH,
@@ -93,25 +92,19 @@ class History(Stage):
         accounts = np.unique(keys_of(block_list(config.blocked)[1]))
         self._block_list = np.append(np.bitwise_xor.reduce(accounts), accounts)
 
-    def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        batch, rows = self._with_block_list(inputs[0]), inputs[0]["rows"]
-        drafts = rows.compress(rows["draft"])
-        text = without_drafts(batch["text"], drafts["start"], drafts["start"] + drafts["size"])
-        return [batch | {"text": text}]
-
-    def _with_block_list(self, batch: Batch) -> Batch:
-        """A new block list is logged with the events, or a log would teach something else after it."""
-        known = self._block_list[0] == self.state.counts[0]["block_list"]
-        return {"block_list": self._block_list[: 0 if known else None]} | batch
-
     def process(self, inputs: list[Batch]) -> list[Batch]:
-        batch = self._with_block_list(inputs[0])
+        return self._tick(inputs[0], self._settings)
+
+    def relearn(self, inputs: list[Batch]) -> list[Batch]:
+        return self._tick(inputs[0], self._settings._replace(answer_all=False))
+
+    def _tick(self, batch: Batch, settings: _Settings) -> list[Batch]:
         events = Events(batch["rows"], batch["text"])
         self._events += len(events.rows)
         builder, row = TickBuilder._make([*(buffer.take(0) for buffer in self._buffers), builder_counts()]), 0
         while row < len(events.rows):
             builder, reserve = self._with_room(builder, events)
-            row = _record(self.state, self._settings, events, batch["block_list"], row, reserve, builder)
+            row = _record(self.state, settings, events, self._block_list, row, reserve, builder)
         moments, changes, rules, used = (
             column[: builder.counts[0][name]]
             for name, column in zip(TickBuilder._fields[:4], builder, strict=False)
@@ -179,7 +172,7 @@ def _record_rows(
         event = events.rows[row]
         _prefetch_keys(state, events.rows[min(row + _AHEAD, len(events.rows) - 1)], events.text)
         moment, first_change = _open_moment(state, settings, events, row, builder), counts.changes
-        if len(block_list) and block_list[0] != state.counts[0].block_list:
+        if block_list[0] != state.counts[0].block_list:
             state.counts[0].block_list = block_list[0]
             moderating.set_block_list(state, builder, block_list[1:])
         identity = recent.identity(event.kind, moment.user_key, key_at(events.text, event.start))

@@ -38,7 +38,12 @@ class UsersStage(Stage):
         self.state = _State(history.state, labeller.state, router.state, **states)
 
     def process(self, inputs: list[Batch]) -> list[Batch]:
-        [recorded] = self.history.process([with_todays_names(inputs[0])])
+        return self._complete(*self.history.process([with_todays_names(inputs[0])]))
+
+    def relearn(self, inputs: list[Batch]) -> list[Batch]:
+        return self._complete(*self.history.relearn([with_todays_names(inputs[0])]))
+
+    def _complete(self, recorded: Batch) -> list[Batch]:
         tick = self.labeller.run(self.refresh_graphs(tick_of(recorded)))
         return [own._asdict() for own in self.router.run(tick)]
 
@@ -46,9 +51,6 @@ class UsersStage(Stage):
         for graph in self._graphs.values():
             tick = graph.run(tick)
         return tick
-
-    def teaching(self, inputs: list[Batch]) -> list[Batch]:
-        return self.history.teaching(inputs)
 
     def metrics(self) -> dict[str, float]:
         age = max((graph.age_s for graph in self._graphs.values()), default=0.0)

@@ -1,6 +1,7 @@
 """The job's lanes and journals without Flink."""
 
 import gzip
+import math
 from pathlib import Path
 
 import msgspec
@@ -12,8 +13,9 @@ from operators.ingest.merger import Merger, Piece
 from operators.ingest.order import Order
 from operators.ingest.sorting import no_events
 from operators.regions.tree import load_tree
-from operators.runtime.lane import Lane, Purpose
+from operators.runtime.lane import Header, Lane, Purpose
 from operators.runtime.stage import pack, unpack
+from operators.runtime.tick_log import TickLog
 from schemas.config import Capacity, load_config, override
 from tests.stores import Saved
 
@@ -22,7 +24,7 @@ CONFIG = load_config(capacity=dict.fromkeys(Capacity.__struct_fields__, 4096))
 
 class Hosted:
     def __init__(self, saved=None, **options):
-        tree, config = load_tree(None), override(CONFIG, **options)
+        tree, config = load_tree(None), override(CONFIG, flink={"snapshot_seconds": 10}, **options)
         self.saved = saved or {}
         self._ingest, self.trends = Ingest(tree), []
         identity = topology.identity(config, tree)
@@ -38,30 +40,42 @@ class Hosted:
                 topology.restore(config, tree, index, *each) for each in enumerate(journals)
             ]
             self._steps.append([*map(Lane, self.stages[step.name], journals)])
+        ticks = self.saved.setdefault("ticks", Saved())
+        self._log = TickLog(ticks.pages, ticks.log, identity, config, 500)
+        for tick in self._log.replay(math.inf):
+            assert not self._process(tick, Header(Purpose.RELEARN))
 
     def feed(self, records, now, behind=()):
         """Return the answers, sorted."""
         position = self._merger.positions().get(0, 0) + len(records)
         piece = Piece(0, position, pack(self._ingest.decode(records).events._asdict()))
         ticks = self._merger.add(piece, behind, now)
-        return sorted(answer for tick in ticks for answer in self._process(tick, now, Purpose.LEARN))
+        return sorted(answer for tick in ticks for answer in self._send(tick, Purpose.ANSWER, now))
 
     def pulse(self, now):
         self._merger.maintain(now)
-        assert not self._process(no_events(), now, Purpose.PULSE)
+        assert not self._send(no_events(), Purpose.PULSE, now)
 
-    def ask(self, records, now):
+    def snapshot(self, now):
+        """Wait until all that was fed by `now` has left the logs."""
+        for later in 10, 11:
+            self.pulse(now + later)
+
+    def ask(self, records):
         """As from the `queries` topic."""
-        return sorted(self._process(self._ingest.decode(records).events, now, Purpose.ASK))
+        return sorted(self._process(self._ingest.decode(records).events, Header(Purpose.ANSWER)))
 
     def crash(self, **options):
         return Hosted({name: saved.checkpoint() for name, saved in self.saved.items()}, **options)
 
-    def _process(self, tick, now, purpose):
+    def _send(self, tick, purpose, now):
+        return self._process(tick, Header(purpose, self._log.record(tick, now)))
+
+    def _process(self, tick, header):
         sent = [[tick._asdict()]]
         for lanes in self._steps:
             inputs = [[unpack(pack(batches[n])) for batches in sent] for n in range(len(lanes))]
-            sent = [lane.process(each, purpose, now) for lane, each in zip(lanes, inputs, strict=True)]
+            sent = [lane.process(each, header) for lane, each in zip(lanes, inputs, strict=True)]
         self.trends += b"".join(batches[0]["trends"].tobytes() for batches in sent).splitlines()
         lines = np.concatenate([batches[0]["answers"] for batches in sent]).tobytes().splitlines()
         return [line.partition(b"\t")[2] for line in lines]

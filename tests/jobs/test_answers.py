@@ -1,6 +1,7 @@
 """The promises that every answer keeps, under the default model."""
 
 import json
+import math
 import random
 from collections import defaultdict
 
@@ -8,9 +9,15 @@ import msgspec
 import numpy as np
 import pytest
 
+from jobs.files.merge_sort import in_order
+from jobs.replay import pass_through
+from operators.ingest.sorting import split
+from operators.runtime.tick_log import TickLog
 from schemas.answers import Answer
+from schemas.config import load_config
 from schemas.errors import NearcastError
 from tests.replaying import DALLAS, HOUSTON, OSLO, SMALL, Job, synthetic
+from tests.stores import MemoryStore
 
 
 def eventful(count, seed=0, **options):
@@ -76,16 +83,16 @@ def test_one_list_alone_is_the_same_list(lists, other):
     assert list(alone) == [answer | {other: []} for answer in both]
 
 
-def test_replaying_what_teaches_restores_the_same_state(stream):
+def test_relearning_the_log_restores_the_same_state(stream):
     job, twin = Job(capacity=SMALL), Job(capacity=SMALL)
-    for stage, copy in zip(job.stages(), twin.stages(), strict=True):
-
-        def process(inputs, stage=stage, copy=copy, original=stage.process):
-            copy.process(stage.teaching(inputs))
-            return original(inputs)
-
-        stage.process = process
-    job.feed(stream, 300)
+    log = MemoryStore(), MemoryStore(), {}, load_config(), 700
+    written = TickLog(*log)
+    for events in in_order([job.ingest.decode(stream).events]):
+        for tick in split(events, 300):
+            written.record(tick, now=0)
+            job.pipeline.process(tick)
+    for tick in TickLog(*log).replay(math.inf):
+        pass_through(twin.pipeline.stages, tick, relearns=True)
     for stage, copy in zip(job.stages(), twin.stages(), strict=True):
         assert [
             name for name, array in stage.arrays().items() if not np.array_equal(array, copy.arrays()[name])

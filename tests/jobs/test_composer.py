@@ -7,8 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from operators.messages.event_columns import WORD_BYTES
-from operators.runtime.stage import pack
 from tests.jobs.hosted import Hosted
 from tests.replaying import HOUSTON, OSLO, START, Job
 
@@ -193,21 +191,6 @@ def test_a_draft_changes_no_state(job):
     before = digests()
     job.ask("u1", draft="my cat has news #Unheard", prefix="c", lang="de", users=True, **OSLO)
     assert digests() == before
-
-
-def test_no_log_keeps_a_draft(job):
-    request = job.record("request", user="u1", draft="confession #SecretTag", prefix="secretpre")
-    events = job.ingest.decode([request]).events
-    secrets = events.text[-WORD_BYTES:].tobytes(), b"secrettag", b"secretpre"
-    assert all(secret in events.text.tobytes() for secret in secrets)
-    sent = [[events._asdict()]]
-    for stages in job.pipeline.stages.values():
-        inputs = [[batches[lane] for batches in sent] for lane in range(len(stages))]
-        logs = [
-            pack(batch) for stage, own in zip(stages, inputs, strict=True) for batch in stage.teaching(own)
-        ]
-        assert not any(secret in log for secret in secrets for log in logs)
-        sent = [stage.process(own) for stage, own in zip(stages, inputs, strict=True)]
 
 
 def test_it_goes_on_after_a_crash_as_if_unbroken():

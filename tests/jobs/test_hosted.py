@@ -6,16 +6,37 @@ from jobs.synthetic.stream import Scenario, generate
 from tests.jobs.hosted import Hosted, posts
 
 
-def test_lanes_that_crash_and_idle_answer_as_lanes_that_do_not():
-    records = b"".join(generate(Scenario(events=6000, users=200))).splitlines()
-    expected, hosted, answers = Hosted().feed(records, now=0), Hosted(), []
-    for step, start in enumerate(range(0, len(records), 400)):
-        answers += hosted.feed(records[start : start + 400], now=4 * step)
-        hosted.pulse(now=4 * step)
-        if step % 4 == 1:
-            hosted = hosted.crash()
-    assert len(expected) > 5000
+@pytest.mark.parametrize("share_done", [0.1, 0.5, 0.95, 1])
+def test_lanes_that_crash_at_any_point_of_a_snapshot_answer_as_lanes_that_do_not(share_done):
+    records = b"".join(generate(Scenario(events=3000, users=200))).splitlines()
+    expected, hosted = Hosted().feed(records, now=0), Hosted()
+    answers = hosted.feed(records[:800], now=0)
+    hosted.snapshot(now=0)
+    answers += hosted.feed(records[800:1200], now=100)
+    hosted.pulse(now=110)  # A snapshot begins, which is to take a second.
+    answers += hosted.feed(records[1200:1600], now=110 + share_done / 2)
+    answers += hosted.feed(records[1600:2000], now=110 + share_done)
+    hosted = hosted.crash()
+    assert len(hosted.saved["ticks"].log) == (2 if share_done > 0.9 else 3)
+    answers += hosted.feed(records[2000:2400], now=200)
+    answers += hosted.crash().feed(records[2400:], now=300)
+    assert len(expected) > 2500
     assert sorted(answers) == expected
+
+
+def test_only_events_are_logged_and_only_once():
+    hosted = Hosted()
+    hosted.feed(posts("rain", 0), now=0)
+    assert [name for name, saved in hosted.saved.items() if saved.log] == ["order", "ticks"]
+
+
+def test_the_lanes_log_keeps_no_draft():
+    hosted = Hosted()
+    request = b'{"type":"request","id":"r","draft":"confession #SecretTag","prefix":"secretpre"}'
+    assert len(hosted.feed([*posts("rain", 0), request], now=0)) == 4
+    assert {name for name, saved in hosted.saved.items() if b"secret" in saved.content()} <= {"order"}
+    hosted.snapshot(now=0)
+    assert not [name for name, saved in hosted.saved.items() if b"secret" in saved.content()]
 
 
 @pytest.mark.parametrize("model", ["fused", "hybrid"])
@@ -32,11 +53,11 @@ def test_queries_change_no_answer_or_trend_and_are_in_no_log(model):
             json.dumps({"type": "request", "id": "unlogged", "user": last["user"]} | extra).encode()
             for extra in extras
         ]
-        answers = asked.ask(queries, now=step)
+        answers = asked.ask(queries)
         assert len(answers) == len(queries)
         if step % 2:
             asked, plain = asked.crash(model=model), plain.crash(model=model)
-            assert asked.ask(queries, now=step) == answers
+            assert asked.ask(queries) == answers
         asked.pulse(now=step), plain.pulse(now=step)
         assert asked.trends == plain.trends != []
         plain.trends.clear(), asked.trends.clear()
@@ -53,6 +74,5 @@ def test_a_forgotten_user_is_in_no_store_after_the_next_snapshot():
         return [name for name, saved in hosted.saved.items() if b"erase-me" in saved.content()]
 
     assert holders()
-    for _ in range(20):
-        hosted.pulse(now=11)
+    hosted.snapshot(now=1)
     assert not holders()

@@ -139,7 +139,7 @@ def test_lanes_with_a_log_resume_under_other_capacities(capacity):
     unbroken, hosted = Hosted(capacity=start), Hosted(capacity=start)
     for each in unbroken, hosted:
         each.feed(stream[:800], now=0)
-        each.pulse(now=100)
+        each.snapshot(now=0)
         each.feed(stream[800:1600], now=101)
     hosted = hosted.crash(capacity=capacity)
     answers = hosted.feed(stream[1600:2000], now=102) + hosted.crash(capacity=capacity).feed(

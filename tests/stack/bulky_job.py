@@ -24,6 +24,9 @@ class Bulky(Stage):
         trends = b"".join(b"%d\t%b\n" % (region, b"t" * 5000) for region in regions)
         return [{"answers": np.frombuffer(answers, np.uint8), "trends": np.frombuffer(trends, np.uint8)}]
 
+    def relearn(self, inputs):
+        return []
+
 
 if __name__ == "__main__":
     job.submit(load_config(Path(sys.argv[-1])), lambda *_: [Step("bulky", 1, lambda _: Bulky())])

@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 
 from operators.native.kernel import Array
-from operators.runtime.lane import Purpose
+from operators.runtime.lane import Header
 from operators.runtime.stage import Batch, pack, unpack
 
 PATIENCE_SECONDS = 5.0  # Then the batches go through Flink, so that no sender waits for a dead receiver.
@@ -28,8 +28,8 @@ _inboxes: dict[Hashable, "Inbox"] = {}  # Those of this process.
 
 class Message(NamedTuple):
     sender: int  # The first lane of the sending subtask.
-    purpose: Purpose
     content: bytes  # Empty in a notice.
+    header: Header
 
 
 class Inbox:
@@ -79,7 +79,7 @@ class Inbox:
 
 
 def send(
-    outputs: Mapping[int, list[Batch]], purpose: Purpose, address: Hashable = None
+    outputs: Mapping[int, list[Batch]], header: Header, address: Hashable = None
 ) -> Iterator[tuple[int, Message]]:
     """`outputs` has what each lane of a subtask gave. Yields messages, each with the lane to key it by."""
     first = min(outputs)
@@ -93,12 +93,12 @@ def send(
         }
         if inbox.leave(first, parcel):
             remote -= set(inbox.lanes)
-            yield inbox.lanes[0], Message(first, purpose, b"")
+            yield inbox.lanes[0], Message(first, b"", header)
     distinct = {id(batches[lane]): batches[lane] for batches in outputs.values() for lane in remote}
     packed = {key: pack(batch) for key, batch in distinct.items()}
     for lane in sorted(remote):
         parts = [(sender, lane, packed[id(batches[lane])]) for sender, batches in outputs.items()]
-        yield lane, Message(first, purpose, msgspec.msgpack.encode(parts))
+        yield lane, Message(first, msgspec.msgpack.encode(parts), header)
 
 
 def is_congested(now: float) -> bool:

@@ -1,7 +1,6 @@
 """What all keyed operators share, and the one for the lanes of any `Stage`."""
 
 import io
-import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -14,13 +13,13 @@ from operators.runtime.flink.exchange import Inbox, Message
 from operators.runtime.flink.lane_keys import lane_keys, lanes_of
 from operators.runtime.flink.outlet import Outlet
 from operators.runtime.journal import Journal, Store
-from operators.runtime.lane import Lane, Purpose
+from operators.runtime.lane import Header, Lane, Purpose
 from operators.runtime.stage import Batch, Stage
 from schemas.config import Config
 
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
-MESSAGE = Types.ROW([Types.INT(), Types.TUPLE([Types.INT(), Types.INT(), BYTES])])
-"""The key of a lane, and a `Message` for it."""
+MESSAGE = Types.ROW([Types.INT(), Types.TUPLE([Types.INT(), BYTES, Types.INT(), Types.DOUBLE()])])
+"""The key of a lane, and a `Message` for it, with the fields of its header last."""
 
 RECORDS = Types.ROW_NAMED(
     ["topic", "pairs"], [Types.STRING(), Types.OBJECT_ARRAY(Types.TUPLE([BYTES, BYTES]))]
@@ -68,7 +67,10 @@ class Host(KeyedProcessFunction):
         return self._context.get_attempt_number(), step
 
     def _rows(self, messages: Iterable[tuple[int, Message]]) -> Iterator[Row]:
-        return (Row(self._receivers[lane], tuple(message)) for lane, message in messages)
+        return (
+            Row(self._receivers[lane], (sender, content, *header))
+            for lane, (sender, content, header) in messages
+        )
 
     def _report(self, readings: Mapping[str, float], *label: str) -> None:
         """Python's gauges are integers, so DCG is reported in millionths."""
@@ -109,20 +111,20 @@ class LaneHost(Host):
         self._inbox = Inbox(self._address(self._step), list(self._keys), self._senders)
 
     def process_element(self, value: Any, ctx: KeyedProcessFunction.Context) -> Iterator[Any]:
-        message, outputs = Message(*value), {}
-        for number, inputs in self._inbox.receive(message).items():
+        header, outputs = Header(*value[2:]), {}
+        for number, inputs in self._inbox.receive(Message(value[0], value[1], header)).items():
             keyed_state.turn_to(self._context, self._keys[number])
             if number not in self._lanes:
                 self._lanes[number] = self._lane(number)
-            batches = self._lanes[number].process(inputs, message.purpose, time.monotonic())
-            if message.purpose == Purpose.PULSE:
+            batches = self._lanes[number].process(inputs, header)
+            if header.purpose == Purpose.PULSE:
                 self._report(self._lanes[number].metrics(), "lane", str(number))
             if self._receivers:
                 outputs[number] = batches
-            else:
+            elif header.purpose != Purpose.RELEARN:
                 yield from self._records(number, batches[0])
         if outputs:
-            yield from self._rows(exchange.send(outputs, message.purpose, self._address(self._step + 1)))
+            yield from self._rows(exchange.send(outputs, header, self._address(self._step + 1)))
 
     def close(self) -> None:
         self._inbox.close()

@@ -15,6 +15,7 @@ from schemas.deployment import KafkaConfig
 
 REFRESH_SECONDS = 1.0
 STALL_SECONDS = 0.1
+_MOST_STALL_SECONDS = 1.6
 DELETED_SECONDS = 5.0  # Records that the source read before they were deleted get this long to arrive.
 _TIMEOUT_MS = 2000
 _POLL_MS = 20  # A reply that takes longer is picked up by a later call.
@@ -65,6 +66,7 @@ class Backlog:
         self._stalled: dict[int, tuple[int, float]] = {}  # A position, and since when it has not moved.
         self._coming: dict[int, int] = {}  # A record is known to follow this position.
         self._probed: dict[int, int] = {}  # The consumer is reading on from this position.
+        self._patience = STALL_SECONDS  # It grows while stalls turn out to be mere delays of a busy job.
         self._lag = 0
         # What a topic had lost before the job first saw it was never the job's to read.
         known = {number >> _INDEX_BITS for number in self._losses.settled}
@@ -143,7 +145,7 @@ class Backlog:
             elif position < self._starts.get(number, 0):
                 if now >= since + DELETED_SECONDS:
                     self._losses.count(number, position, self._starts[number])
-            elif now >= since + STALL_SECONDS and self._coming.get(number) != position:
+            elif now >= since + self._patience and self._coming.get(number) != position:
                 doubtful[number] = position
         try:
             self._look_ahead(doubtful)
@@ -163,7 +165,9 @@ class Backlog:
         for number, position in doubtful.items():
             if self._partitions[number] in found:
                 self._coming[number] = position
+                self._patience = min(2 * self._patience, _MOST_STALL_SECONDS)
             elif (reached := self._consumer.position(self._partitions[number], _POLL_MS) or 0) > position:
                 self._losses.settle({number: reached})
+                self._patience = STALL_SECONDS
                 # An aborted transaction may take many fetches, so the next call reads straight on.
                 self._probed[number], self._stalled[number] = reached, (reached, self._stalled[number][1])

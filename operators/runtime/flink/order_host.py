@@ -4,7 +4,7 @@ import collections
 import io
 import math
 import time
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -22,13 +22,15 @@ from operators.runtime.flink.hosts import REJECTED, Host, Inheritance, in_chunks
 from operators.runtime.flink.ingest import Arrival
 from operators.runtime.flink.offsets import STALL_SECONDS, Backlog
 from operators.runtime.flink.outlet import Outlet
-from operators.runtime.lane import QUIET_PULSE_SECONDS, Purpose
-from operators.runtime.stage import Batch, pack, unpack
+from operators.runtime.lane import QUIET_PULSE_SECONDS, Header, Purpose
+from operators.runtime.stage import pack, unpack
+from operators.runtime.tick_log import TickLog
 from schemas.config import Config
 
 _PULSE_MS = 1000  # From a timer, while order is awake.
 _AWAKE_SECONDS = 20  # After so long without a record, only a few of the source's pulses are sent on.
 _TICK_SECONDS = 0.07  # Every tick costs each lane a call, so a steady trickle is gathered for this long.
+_REPLAY_PACE = 4  # Bytes of the log that are sent for each that arrives, and so must wait.
 
 
 class OrderHost(Host):
@@ -48,7 +50,6 @@ class OrderHost(Host):
         self._pulsed, self._next_tick = -math.inf, 0.0
         self._heard = math.inf
         self._timer_ms = self._pulse_ms = 0
-        self._has_taught = False  # The first tick with any event brings in a changed block list.
 
     def process_element(self, value: bytes, ctx: KeyedProcessFunction.Context) -> Iterator[Any]:
         if self._inheritance:
@@ -56,15 +57,14 @@ class OrderHost(Host):
             self._inheritance = None
         merger, backlog = self._merger, self._backlog
         arrival, now = msgspec.msgpack.decode(value, type=Arrival), time.monotonic()
-        if arrival.pieces or merger.waiting or self._ticks or self._heard > now:
+        if arrival.pieces or merger.waiting or self._has_ticks or self._heard > now:
             self._heard = now
         self._rejected.update(rejection.cause for rejection in arrival.rejected)
         for lines in in_chunks(io.BytesIO(b"".join(b"\t%b\n" % each.json() for each in arrival.rejected))):
             yield REJECTED, Row(self._config.kafka.topics.rejected, pairs(lines))
         if arrival.queries:
             self._pace.hear_query(now)
-            for tick in cut(Events(**unpack(arrival.queries)), self._config, self._tick_events):
-                yield from self._send(tick._asdict(), Purpose.ASK if self._has_taught else Purpose.LEARN)
+            yield from self._ask(Events(**unpack(arrival.queries)), ctx)
             return
         backlog.note(arrival.runs, merger.positions())
         arrived = merger.positions() | {piece.partition: piece.position for piece in arrival.pieces}
@@ -86,11 +86,11 @@ class OrderHost(Host):
         now = time.monotonic()
         if timestamp >= self._timer_ms:
             self._timer_ms = 0
-        if self._merger.waiting or self._ticks:
+        if self._merger.waiting or self._has_ticks:
             self._heard = now
         behind = self._backlog.behind(self._merger.positions(), now)
         is_small = self._merger.held < self._pace.tick_events(now) and not self._merger.can_resume(behind)
-        waits = self._ticks or (is_small and self._is_gathering(now))
+        waits = self._has_ticks or (is_small and self._is_gathering(now))
         yield from self._release([] if waits else self._merger.resume(behind, now))
         self._merger.maintain(now)
         if timestamp >= self._pulse_ms:
@@ -119,11 +119,30 @@ class OrderHost(Host):
     def _ticks(self) -> Outlet:
         return Outlet(self._store("unsent"))
 
+    @cached_property
+    def _log(self) -> TickLog:
+        stores = self._store("tick manifest"), self._store("ticks")
+        return TickLog(*stores, self._identity, self._config, self._tick_events)
+
+    @property
+    def _has_ticks(self) -> bool:
+        return bool(self._ticks) or self._log.is_replaying
+
+    def _ask(self, requests: Events, ctx: KeyedProcessFunction.Context) -> Iterator[Row]:
+        """Until the lanes have the whole log again, they would show what has since been deleted."""
+        ticks = cut(requests, self._config, self._tick_events)
+        if self._log.is_replaying:
+            self._ticks.keep(pack(tick._asdict()) for tick in ticks)
+            self._set_timers([], ctx)
+        else:
+            for tick in ticks:
+                yield from self._send(tick, Header(Purpose.ANSWER))
+
     def _inherit(self, inheritance: Inheritance) -> Iterator[Row]:
         """The pulse makes every lane load as well, so a checkpoint has all that was loaded or none of it."""
         if provenance.read(self._store("provenance")):
             return
-        yield from self._send(no_events()._asdict(), Purpose.PULSE)
+        yield from self._send(no_events(), Header(Purpose.PULSE))
         queues = inheritance.queues()
         early = self._merger.adopt(inheritance.positions(), queues[1:], time.monotonic())
         yield from self._release(queues[:1] + early)
@@ -131,11 +150,13 @@ class OrderHost(Host):
     def _pulse(self, now: float) -> Iterator[Row]:
         self._pulsed = now
         self._backlog.behind(self._merger.positions(), now)
-        counts = {"queued_ticks": len(self._ticks), "rejected_total": self._rejected.total()}
-        self._report({**self._merger.metrics(), **self._backlog.metrics(), **counts})
+        readings = {**self._merger.metrics(), **self._backlog.metrics(), "queued_ticks": len(self._ticks)}
+        readings["state_bytes"] += self._log.stored_bytes
+        self._report(readings | {"rejected_total": self._rejected.total()})
         for cause, count in self._rejected.items():
             self._report({"rejected_total": count}, "cause", cause)
-        return self._send(no_events()._asdict(), Purpose.PULSE)
+        if not self._log.is_replaying:
+            yield from self._send(no_events(), Header(Purpose.PULSE, self._log.record(no_events(), now)))
 
     def _is_gathering(self, now: float) -> bool:
         """Ticks grow while the lanes are busy, which makes each event cheaper just when that is needed."""
@@ -147,9 +168,9 @@ class OrderHost(Host):
         if not self._pulse_ms and now < self._heard + _AWAKE_SECONDS:
             self._pulse_ms = timers.current_processing_time() + _PULSE_MS
             timers.register_processing_time_timer(self._pulse_ms)
-        if (self._ticks or self._merger.waiting) and not self._timer_ms:
-            delay_ms = 1 if self._ticks or self._merger.can_resume(behind) else int(STALL_SECONDS * 1000)
-            if self._ticks and self._pace.is_on(now):
+        if (self._has_ticks or self._merger.waiting) and not self._timer_ms:
+            delay_ms = 1 if self._has_ticks or self._merger.can_resume(behind) else int(STALL_SECONDS * 1000)
+            if self._ticks and self._pace.is_on(now) and not self._log.is_replaying:
                 delay_ms = pacing.POLL_MS
             self._timer_ms = timers.current_processing_time() + delay_ms
             timers.register_processing_time_timer(self._timer_ms)
@@ -161,17 +182,25 @@ class OrderHost(Host):
         size = self._pace.tick_events(now)
         ticks = (pack(tick._asdict()) for events in released for tick in cut(events, self._config, size))
         is_paced, sent = self._pace.is_on(now) and len(self._ticks) < pacing.MOST_QUEUED_TICKS, 0
-        if is_paced and exchange.is_congested(now):
+        if self._log.is_replaying:
+            self._ticks.keep(ticks)
+            for sent, tick in enumerate(self._log.replay(_REPLAY_PACE * arrived_bytes), 1):
+                yield from self._send(tick, Header(Purpose.RELEARN), waits=sent == 1)
+        elif is_paced and exchange.is_congested(now):
             self._ticks.keep(ticks)
         else:
             for sent, batch in enumerate(self._ticks.pass_on(ticks, 0 if is_paced else arrived_bytes), 1):
-                # The first waits until history has room, or Flink's buffers would fill with ticks. No
-                # other can wait, since history learns of the first only when this call ends.
-                yield from self._send(unpack(batch), address=self._address(0) if sent == 1 else None)
+                tick = Events(**unpack(batch))
+                yield from self._send(
+                    tick, Header(Purpose.ANSWER, self._log.record(tick, now)), waits=sent == 1
+                )
+        self._report({"replaying": self._log.is_replaying})
         pacing.GATE.hold(is_paced and bool(self._ticks), lets_one_pass=sent > 0)
 
-    def _send(
-        self, batch: Batch, purpose: Purpose = Purpose.LEARN, address: Hashable = None
-    ) -> Iterator[Row]:
-        self._has_taught |= purpose == Purpose.LEARN
-        return self._rows(exchange.send({0: [batch] * len(self._receivers)}, purpose, address))
+    def _send(self, tick: Events, header: Header, waits: bool = False) -> Iterator[Row]:
+        """A call's first tick `waits` until history has room, or Flink's buffers would fill with ticks.
+
+        No other can wait, since history learns of the first only when the call ends.
+        """
+        batches = [tick._asdict()] * len(self._receivers)
+        return self._rows(exchange.send({0: batches}, header, self._address(0) if waits else None))

@@ -12,7 +12,7 @@ _LOCAL = ("kafka", "flink", "regions", "graph")  # Addresses and paths mean noth
 
 
 class Provenance(msgspec.Struct):
-    settings: dict[str, Any]  # The logs were written under these, and are processed again under them.
+    settings: dict[str, Any]  # An export replays the log under these.
     topics: tuple[str, ...]
     cluster: str | None  # The id of the Kafka cluster.
 

@@ -51,22 +51,50 @@ class Job:
             context._keyed_state_backend.get_map_state = lambda state, *_, own=self.stores[name]: own[state]
             host.open(context)
 
-    def pulse(self):
+    def pulse(self, queries=b""):
         """Return the ids that are answered, and the keys that are sent to `trends`."""
         context = Mock(timer_service=lambda: Mock(current_processing_time=lambda: 0))
-        values, rows = [msgspec.msgpack.encode(Arrival([], [], []))], []
+        values, rows = [msgspec.msgpack.encode(Arrival([], [], [], queries))], []
         for host in self._hosts.values():
             rows = [row for value in values for row in host.process_element(value, context)]
             values = [row[1] for row in rows]
-        self._hosts["order"].close()
-        answers = [value for row in rows if row[0] is not TRENDS for _, value in row[1]]
+        self.answers = [
+            msgspec.json.decode(value) for row in rows if row[0] is not TRENDS for _, value in row[1]
+        ]
         trends = [key for row in rows if row[0] is TRENDS for key, _ in row[1][1]]
-        return [msgspec.json.decode(answer)["id"] for answer in answers], trends
+        return [answer["id"] for answer in self.answers], trends
+
+    def queue(self, records):
+        self._hosts["order"]._ticks.keep([packed(records)])
+
+    def __del__(self):
+        self._hosts["order"].close()
+
+
+def packed(records):
+    return pack(Ingest(TREE).decode(records).events._asdict())
+
+
+def test_after_a_restart_a_query_waits_until_the_lanes_have_the_whole_log(kafka):
+    config = msgspec.structs.replace(CONFIG, lanes=1, kafka=kafka)
+    old, filler = Job(config), [b'{"id":"f%d","user":"f","time":1600000002}' % n for n in range(99)]
+    for records in (
+        posts("gone", 0) + posts("rain", 1),
+        filler,
+        [b'{"type":"block","hashtag":"gone","time":1600000003}'] * 2,
+    ):
+        old.queue(records)
+        old.pulse()
+    new = Job(config, stores=old.stores)
+    assert new.pulse() == new.pulse(packed([b'{"type":"request","id":"r"}'])) == ([], [])
+    assert [new.pulse()[0] for _ in range(3)] == [[], [], ["r"]]
+    assert [entry["tag"] for entry in new.answers[0]["hashtags"]] == ["rain"]
 
 
 def test_queued_ticks_and_unsent_trends_go_out_once_from_the_loaded_job(kafka, tmp_path, monkeypatch):
     config = msgspec.structs.replace(CONFIG, lanes=1, window="3h", kafka=kafka)
     old = Job(config)
+    old.queue(posts("logged", 0))
     old.pulse()
     ticks = (Ingest(TREE).decode(posts(tag, second)).events for tag, second in [("b", 9), ("a", 1)])
     Outlet(old.stores["order"]["unsent"]).keep(pack(tick._asdict()) for tick in ticks)
@@ -81,6 +109,7 @@ def test_queued_ticks_and_unsent_trends_go_out_once_from_the_loaded_job(kafka, t
     new = Job(config, tmp_path / "state")
     answered, trends = new.pulse()
     assert answered == ["b-0", "b-1", "b-2", "a-0", "a-1", "a-2"]
+    assert "logged" in [entry["tag"] for entry in new.answers[0]["hashtags"]]
     assert trends.count(b"unsent") == 1
     answered, trends = Job(config, tmp_path / "gone", new.stores).pulse()
     assert (answered, trends.count(b"unsent")) == ([], 0)

@@ -2,7 +2,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from operators.regions.tree import load_tree
@@ -12,7 +12,6 @@ from schemas.errors import NearcastError
 from tests.stores import Saved
 
 SIZE = 5 * PAGE_BYTES + 17
-EVERYTHING = 1 << 40
 
 
 class Counter:
@@ -37,77 +36,102 @@ class Counter:
         self.journal.append(struct.pack("ii", index, amount), now)
         self.apply(struct.pack("ii", index, amount))
 
-    def maintain(self, now, budget=EVERYTHING):
-        self.journal.maintain(self.arrays, now, budget)
+    def maintain(self, now):
+        return self.journal.maintain(self.arrays, now)
+
+    def snapshot(self):
+        self.journal.rewrite(self.arrays)
 
 
 ticks = st.tuples(
     st.sampled_from([0, *range(1, SIZE, PAGE_BYTES), SIZE - 1]),
     st.sampled_from([1, -1]),
-    st.sampled_from([1, 1, PAGE_BYTES + 1, EVERYTHING]),
-    st.sampled_from([False, False, False, True]),
+    st.sampled_from([0.05, 0.15, 0.3, 10]),  # A snapshot takes a second.
+    st.sampled_from([False] * 7 + [True]),
 )
 
 
-@pytest.fixture(params=["small", "large"])
-def state_size(request, monkeypatch):
-    """Large state prepares the memory for its copy over several ticks."""
-    if request.param == "large":
-        monkeypatch.setattr(journal, "_UNTOUCHED_BYTES", 0)
-        monkeypatch.setattr(journal, "_TOUCHED_BYTES", 2 * PAGE_BYTES)
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(script=st.lists(ticks, min_size=20, max_size=60))
-def test_a_crash_after_any_tick_loses_nothing_and_leaves_no_litter(state_size, script):
-    saved = Saved()
+def test_a_crash_after_any_tick_loses_nothing_and_leaves_no_litter(script):
+    saved, now = Saved(), 0
     counter = Counter(saved)
-    for tick, (index, amount, budget, crash) in enumerate(script):
-        counter.maintain(4 * tick, budget)
-        counter.add(index, amount, 4 * tick)
+    for index, amount, pause, crash in script:
+        counter.maintain(now := now + pause)
+        counter.add(index, amount, now)
         restored = Counter(checkpoint := saved.checkpoint())
         assert np.array_equal(restored.cells, counter.cells)
         if crash:
             saved, counter = checkpoint, restored
-    counter.maintain(1000)
+    for later in range(1000, 1004):
+        counter.maintain(later)
     assert not saved.log
     assert len(saved.pages) == 1 + len(set(np.flatnonzero(counter.cells) // PAGE_BYTES))
+
+
+@given(script=st.lists(ticks, min_size=20, max_size=60))
+def test_a_journal_without_a_log_is_restored_from_the_log_of_the_one_that_it_follows(script):
+    def restored(leading, following):
+        log, counter = leading.journal(), Counter(following)
+        for entry in log.replay():
+            counter.apply(entry)
+        return log, counter
+
+    saved, now = (Saved(), Saved()), 0
+    log, counter = restored(*saved)
+    for index, amount, pause, crash in script:
+        counter.journal.advance(counter.arrays, log.maintain(dict, now := now + pause))
+        log.append(entry := struct.pack("ii", index, amount), now)
+        counter.apply(entry)
+        checkpoint = [each.checkpoint() for each in saved]
+        resumed = restored(*checkpoint)
+        assert np.array_equal(resumed[1].cells, counter.cells)
+        if crash:
+            saved, (log, counter) = checkpoint, resumed
 
 
 def test_a_snapshot_writes_only_changed_pages_and_only_a_few_at_a_time():
     saved = Saved()
     counter = Counter(saved)
     counter.cells[:] = np.random.default_rng(0).integers(0, 256, SIZE)
-    counter.maintain(0, budget=2 * PAGE_BYTES)
+    counter.journal.advance(counter.arrays, 0.35)
     assert 2 * PAGE_BYTES <= saved.pages.written < 3 * PAGE_BYTES
-    counter.maintain(0)
+    counter.journal.advance(counter.arrays, 1)
     before = saved.pages.written
     counter.add(PAGE_BYTES, 1)
-    counter.maintain(10)
+    counter.snapshot()
     assert PAGE_BYTES <= saved.pages.written - before < 2 * PAGE_BYTES
 
 
 def test_an_entry_leaves_the_log_on_time_though_nothing_follows_it():
     saved = Saved()
     counter = Counter(saved)
-    counter.maintain(0)
     counter.add(5, 1, now=100)
-    counter.maintain(109)
+    assert [counter.maintain(now) for now in (109, 110, 110.5)] == [0, 0, 0.5]
     assert len(saved.log) == 1
-    counter.maintain(110)
+    counter.maintain(111)
     assert not saved.log
-    counter.maintain(1000)
-    assert counter.journal.metrics()["snapshots_total"] == 2
+    assert counter.maintain(1000) == counter.maintain(2000) == 0
 
 
 def test_a_log_that_outgrows_the_snapshot_is_folded_into_it(monkeypatch):
-    monkeypatch.setattr(journal, "MIN_LOG_BYTES", 0)
+    monkeypatch.setattr(journal, "MIN_LOG_BYTES", 1)
     saved = Saved()
     counter = Counter(saved)
     for _ in range(1000):
         counter.maintain(0)
         counter.add(5, 1)
-    assert sum(map(len, saved.log.values())) <= sum(map(len, saved.pages.values()))
+    assert sum(map(len, saved.log.values())) <= 1.25 * sum(map(len, saved.pages.values()))
+
+
+def test_the_log_stays_short_though_every_snapshot_is_cut_short_by_a_crash(monkeypatch):
+    monkeypatch.setattr(journal, "MIN_LOG_BYTES", 10_000)
+    saved = Saved()
+    for _ in range(100):
+        counter = Counter(saved)
+        for _ in range(30):
+            counter.maintain(0)
+            counter.add(5, 1)
+        assert sum(map(len, saved.log.values())) < 13_000
 
 
 def test_another_identity_is_refused_with_what_changed():
@@ -136,14 +160,14 @@ def test_a_later_state_version_is_refused(monkeypatch):
 
 def test_an_array_of_the_same_size_but_another_type_is_refused():
     saved = Saved()
-    Counter(saved).maintain(0)
+    Counter(saved).snapshot()
     with pytest.raises(NearcastError, match="array cells was"):
         saved.journal().fill({"cells": np.zeros(SIZE, np.int8), "nothing": np.zeros((0, 3))})
 
 
 def test_a_damaged_page_is_refused():
     saved = Saved()
-    Counter(saved).maintain(0)
+    Counter(saved).snapshot()
     saved.pages["1/cells/0"] = journal.compress(bytes(PAGE_BYTES))
     with pytest.raises(NearcastError, match="page cells/0 of the saved state is damaged"):
         Counter(saved)

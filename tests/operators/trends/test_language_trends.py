@@ -165,7 +165,7 @@ def test_after_a_crash_each_language_is_written_once_under_its_key(capacity):
 
     hosted = Hosted()
     hosted.feed(posts("abc"), now=0)
-    hosted.pulse(now=100)
+    hosted.snapshot(now=0)
     hosted.feed(posts("de"), now=101)
     hosted = hosted.crash(capacity=capacity)
     hosted.pulse(now=102)

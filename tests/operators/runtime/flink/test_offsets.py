@@ -62,6 +62,19 @@ def test_a_partition_with_an_unread_record_stays_behind(job):
     assert job.backlog.metrics()["lag_records"] == 1
 
 
+def test_a_slow_source_is_seldom_taken_for_a_stall(job, monkeypatch):
+    job.write(40)
+    job.start()
+    consumer, looks = job.backlog._consumer, []
+    monkeypatch.setattr(
+        consumer, "poll", lambda *_, poll=consumer.poll, **o: looks.append(1) or poll(5000, **o)
+    )
+    for offset in range(20):
+        job.read((offset, offset + 1))
+        assert job.backlog.behind(job.positions, offset) and job.backlog.behind(job.positions, offset + 0.5)
+    assert len(looks) == 3
+
+
 @pytest.mark.parametrize("while_down", [False, True])
 def test_deleted_records_that_the_source_jumps_over_are_counted_once(job, while_down):
     job.start()
