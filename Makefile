@@ -31,7 +31,7 @@ bounds: install
 
 drills: install
 	$(BIN)/pytest tests/stack/test_drills.py tests/stack/test_handover.py tests/stack/test_distributed.py \
-		tests/stack/test_dashboard_drills.py tests/operators/fusion/test_new_source.py
+		tests/stack/test_dashboard_drills.py tests/stack/test_paper_job.py tests/operators/fusion/test_new_source.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -78,7 +78,7 @@ def up(tmp_path_factory):
     "victim",
     [
         pytest.param("TaskManagerRunner", id="TaskManager"),
-        pytest.param("beam_boot", id="Python worker"),
+        pytest.param("beam_boot", id="Python worker", marks=pytest.mark.drill),
         pytest.param("kafka.Kafka", id="broker", marks=pytest.mark.drill),
         pytest.param("SessionClusterEntrypoint", id="JobManager", marks=pytest.mark.drill),
     ],

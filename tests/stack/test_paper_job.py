@@ -16,7 +16,7 @@ from tests.stack.support import (
 pytestmark = pytest.mark.stack
 
 
-@pytest.mark.parametrize("model", ["hybrid", "combined"])
+@pytest.mark.parametrize("model", ["hybrid", pytest.param("combined", marks=pytest.mark.drill)])
 def test_a_model_of_the_papers_gives_the_answers_of_replay(model, kafka, cluster, tmp_path):
     config = write_config(tmp_path / "job.toml", model=model, kafka=kafka, flink={"parallelism": 2})
     expected = replayed(stream(3000), "--config", config)
