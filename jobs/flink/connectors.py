@@ -53,7 +53,7 @@ def _declare_source(
         "scan.topic-partition-discovery.interval": "10 s",
         "properties.group.id": config.flink.name,
         "properties.isolation.level": "read_committed",
-        "properties.fetch.max.wait.ms": "2000",  # Only on a quiet topic: a record ends the wait.
+        "properties.fetch.max.wait.ms": "5000",  # Only on a quiet topic: a record ends the wait.
         "properties.max.poll.records": "64",  # A poll unpacks this many, and each may be a megabyte.
     }
     tables.create_temporary_table(name, _kafka_table(config.kafka, schema, options))
