@@ -3,6 +3,9 @@ import json
 import pytest
 
 from jobs.synthetic.stream import Scenario, generate
+from operators.ingest.decoding import Ingest
+from operators.messages.event_columns import WORD_BYTES
+from operators.regions.tree import load_tree
 from tests.jobs.hosted import Hosted, posts
 
 
@@ -33,10 +36,17 @@ def test_only_events_are_logged_and_only_once():
 def test_the_lanes_log_keeps_no_draft():
     hosted = Hosted()
     request = b'{"type":"request","id":"r","draft":"confession #SecretTag","prefix":"secretpre"}'
+    text = Ingest(load_tree(None)).decode([request]).events.text.tobytes()
+    secrets = text[-WORD_BYTES:], b"secrettag", b"secretpre"
+    assert all(secret in text for secret in secrets)
+
+    def holders():
+        return {name for name, saved in hosted.saved.items() for each in secrets if each in saved.content()}
+
     assert len(hosted.feed([*posts("rain", 0), request], now=0)) == 4
-    assert {name for name, saved in hosted.saved.items() if b"secret" in saved.content()} <= {"order"}
+    assert holders() == {"order"}
     hosted.snapshot(now=0)
-    assert not [name for name, saved in hosted.saved.items() if b"secret" in saved.content()]
+    assert not holders()
 
 
 @pytest.mark.parametrize("model", ["fused", "hybrid"])

@@ -111,6 +111,7 @@ def test_an_entry_leaves_the_log_on_time_though_nothing_follows_it():
     counter.maintain(111)
     assert not saved.log
     assert counter.maintain(1000) == counter.maintain(2000) == 0
+    assert counter.journal.metrics()["snapshots_total"] == 1
 
 
 def test_a_log_that_outgrows_the_snapshot_is_folded_into_it(monkeypatch):
